@@ -1,0 +1,1 @@
+"""Fit the detector to one farm's cameras: pick frames, label, repair, fine-tune."""

@@ -1,0 +1,1 @@
+"""Arguments, progress and error messages. Heavy imports wait until a command runs."""

@@ -1,0 +1,1 @@
+"""Datasets, boxes and class names."""

@@ -1,0 +1,1 @@
+"""Video and photos, with their timestamps."""

@@ -1,0 +1,37 @@
+"""Read and write photos as RGB arrays."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image, ImageOps
+
+from cbr_yolo.errors import reading
+
+
+def read_photo(path: Path, mode: str = "RGB") -> np.ndarray:
+    """Return a photo upright, as 8-bit RGB or in another of Pillow's modes."""
+    with reading(path, Image.DecompressionBombError), Image.open(path) as photo:
+        upright = ImageOps.exif_transpose(photo)
+        if upright.mode.startswith("I;16"):  # Pillow would clip these to white
+            upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
+        return np.asarray(upright.convert(mode))
+
+
+def write_photo(path: Path, image: np.ndarray) -> None:
+    """Save an RGB or RGBA array in the format that the suffix names."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(image).save(path, quality=92)
+
+
+def shrink(image: np.ndarray, scale: float) -> np.ndarray:
+    """Resize by `scale`, averaging pixels so that fine detail does not alias. It can enlarge too."""
+    size = [max(1, round(side * scale)) for side in image.shape[1::-1]]
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
+
+
+def fit_to(image: np.ndarray, side_px: int) -> np.ndarray:
+    """Resize so that the longer side is `side_px`."""
+    return image if max(image.shape[:2]) == side_px else shrink(image, side_px / max(image.shape[:2]))

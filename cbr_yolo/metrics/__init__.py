@@ -1,0 +1,1 @@
+"""Scores of predictions. Nothing here runs a model."""

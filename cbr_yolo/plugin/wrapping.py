@@ -1,0 +1,18 @@
+"""Wrap one of Ultralytics' functions, keeping the original within reach."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+
+def wrap(owner: object, name: str, wrapper: Callable[..., Any]) -> None:
+    """Make `owner.name(...)` call `wrapper(original, ...)`."""
+    original = getattr(owner, name)
+
+    @functools.wraps(original)
+    def wrapped(*args: Any, **kwargs: Any) -> Any:
+        return wrapper(original, *args, **kwargs)
+
+    setattr(owner, name, wrapped)

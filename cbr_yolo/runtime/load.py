@@ -1,0 +1,88 @@
+"""From what a user passes as `--weights` to a `Detector`. The only module here that reaches up."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+from platformdirs import user_cache_path
+
+from cbr_yolo.errors import InputError
+from cbr_yolo.media.photos import write_photo
+from cbr_yolo.offline import stay_offline
+from cbr_yolo.paths import WEIGHTS
+from cbr_yolo.progress import Progress, silent
+from cbr_yolo.runtime.card import CARD, CHECKPOINT, FORMAT, GRAPH, ModelCard, file_hash
+from cbr_yolo.runtime.cpu import CpuEngine
+from cbr_yolo.runtime.detector import Detector, YoloDetector
+
+DEFAULT = "behavior"
+TEACHER = "teacher"
+SHIPPED = {DEFAULT: "cbr-yolo-fast", "cbr-yolo-fast": "cbr-yolo-fast", "cbr-yolo": "cbr-yolo"}
+CACHE_VARIABLE = "CBR_YOLO_CACHE"
+
+
+def find_checkpoint(weights: str | Path) -> Path:
+    """The `.pt` that a shipped name, a file, a model folder or a `yolo train` folder stands for."""
+    path = WEIGHTS / SHIPPED[weights] if isinstance(weights, str) and weights in SHIPPED else Path(weights)
+    for candidate in (path, path / CHECKPOINT, path / "weights" / "best.pt"):
+        if candidate.suffix == ".pt" and candidate.is_file():
+            return candidate
+    raise InputError(weights, f"expected a .pt file, a model's folder, or one of: {', '.join(SHIPPED)}, {TEACHER}")
+
+
+def load_detector(
+    weights: str | Path = DEFAULT,
+    *,
+    device: str = "cpu",
+    side_px: int | None = None,
+    threads: int = 0,
+    frames: Callable[[], Sequence[np.ndarray]] = list,
+    progress: Progress = silent,
+) -> Detector:
+    """Load a model. A bare `.pt` is exported once, and quantized on `frames()` if that is harmless.
+
+    `side_px` overrides the size at which the model was trained. `threads` 0 means every core.
+    """
+    stay_offline()
+    if weights == TEACHER:
+        from cbr_yolo.training.teacher import Teacher
+
+        return Teacher(device)
+    checkpoint = find_checkpoint(weights)
+    folder, sha256 = checkpoint.parent, file_hash(checkpoint)
+    if not _holds(folder, sha256):
+        cache = os.environ.get(CACHE_VARIABLE) or user_cache_path("cbr-yolo")
+        folder = Path(cache) / f"{sha256[:24]}-{FORMAT}"
+        if not _holds(folder, sha256):
+            progress(f"Exporting {checkpoint.name}, once", 0, None)
+            _export_in_child(checkpoint, folder, frames())
+    card = ModelCard.read(folder)
+    card = dataclasses.replace(card, side_px=side_px or card.side_px)
+    if device == "cpu":
+        return YoloDetector(card, CpuEngine(folder / GRAPH, threads))
+    from cbr_yolo.training.torch_engine import TorchEngine
+
+    return YoloDetector(dataclasses.replace(card, precision="float32"), TorchEngine(checkpoint, device))
+
+
+def _holds(folder: Path, sha256: str) -> bool:
+    return (folder / CARD).is_file() and (folder / GRAPH).is_file() and ModelCard.read(folder).sha256 == sha256
+
+
+def _export_in_child(checkpoint: Path, folder: Path, frames: Sequence[np.ndarray]) -> None:
+    """Export in another process, so that this one never pays torch's memory."""
+    with tempfile.TemporaryDirectory() as scratch:
+        for index, frame in enumerate(frames):
+            write_photo(Path(scratch) / f"{index}.bmp", frame)
+        # -P keeps the working folder, which may be a stranger's dataset, off the import path.
+        command = [sys.executable, "-P", "-m", "cbr_yolo.training.package", checkpoint.absolute(), folder, scratch]
+        child = subprocess.run(list(map(str, command)), capture_output=True, text=True, errors="replace", check=False)
+    if child.returncode:
+        raise InputError(checkpoint, (child.stderr.strip().splitlines() or ["the export was killed"])[-1])

@@ -1,0 +1,1 @@
+"""Farm scenes with known answers."""

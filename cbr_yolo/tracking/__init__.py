@@ -1,0 +1,1 @@
+"""From detections to tracks, in true time."""

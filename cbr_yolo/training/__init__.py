@@ -1,0 +1,1 @@
+"""Training, the teacher and export: everything that needs torch at run time."""
