@@ -24,11 +24,12 @@ def scatter(image: np.ndarray, t: np.ndarray, airlight: Sequence[float] | np.nda
     light = np.asarray(airlight, np.float64) * white_level(image)
     if image.shape[2:] != (3,):
         light = np.array([light @ LUMA])
-    t = t.astype(np.float32, copy=False)
+    # OpenCV adds 1e-5 to the sum of the weights, which large weights make negligible.
+    weight = np.multiply(t, 1024, dtype=np.float32)
     # OpenCV blends bytes and float32 directly, with no full-size temporary in between.
     scene = np.ascontiguousarray(image, np.uint8 if image.dtype == np.uint8 else np.float32)
     row = np.tile(light.round() if image.dtype.kind == "u" else light, (1, image.shape[1], 1))
-    blended = cv2.blendLinear(scene, row.astype(scene.dtype).repeat(len(image), 0), t, 1 - t)
+    blended = cv2.blendLinear(scene, row.astype(scene.dtype).repeat(len(image), 0), weight, 1024 - weight)
     if image.dtype == np.uint16:
         blended = blended.round()
     return blended.astype(image.dtype, copy=False).reshape(image.shape)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,10 +18,11 @@ SPLITS = ("train", "val", "test")
 
 @dataclass(frozen=True)
 class YoloDataset:
-    """Class names, and the photos of each split."""
+    """Class names, and for each split the folders or lists that the YAML names, and their photos."""
 
     root: Path
     names: list[str]
+    entries: dict[str, list[Path]]
     splits: dict[str, list[Path]]
 
 
@@ -47,24 +49,28 @@ def read_dataset(path: Path) -> YoloDataset:
             names = [names[index] for index in range(len(names))]
     # `path` is often the author's own folder, which means nothing on this machine.
     root = file.parent / str(spec.get("path") or ".")
-    root = (root if root.is_dir() else file.parent).absolute()
-    splits = {split: _split_photos(root, spec[split], file) for split in SPLITS if spec.get(split)}
-    return YoloDataset(root, [str(name) for name in names], splits)
+    root = (root if root.is_dir() else file.parent).resolve()
+    entries = {
+        split: [_locate(root, str(entry), file) for entry in (value if isinstance(value, list) else [value])]
+        for split in SPLITS
+        if (value := spec.get(split))
+    }
+    splits = {split: [photo for place in places for photo in _photos_at(place)] for split, places in entries.items()}
+    return YoloDataset(root, [str(name) for name in names], entries, splits)
 
 
-def _split_photos(root: Path, entries: str | list[str], file: Path) -> list[Path]:
-    photos = []
-    for entry in entries if isinstance(entries, list) else [entries]:
-        # Roboflow writes `../train/images` for a folder that sits beside the YAML.
-        choices = [root / str(entry).removeprefix("../"), root / str(entry)]
-        place = next((choice for choice in choices if choice.exists()), None)
-        if place is None:
-            raise InputError(file, f"the split at '{entry}' does not exist")
-        if place.is_dir():
-            photos += find_files(place, PHOTO_SUFFIXES)
-        else:
-            photos += [place.parent / line for line in _lines(place) if line]
-    return photos
+def _locate(root: Path, entry: str, file: Path) -> Path:
+    # Roboflow writes `../train/images` for a folder that sits beside the YAML.
+    for choice in (root / entry, root / entry.removeprefix("../")):
+        if choice.exists():
+            return Path(os.path.normpath(choice))
+    raise InputError(file, f"the split at '{entry}' does not exist")
+
+
+def _photos_at(place: Path) -> list[Path]:
+    if place.is_dir():
+        return find_files(place, PHOTO_SUFFIXES)
+    return [Path(os.path.normpath(place.parent / line)) for line in _lines(place) if line]
 
 
 def _lines(file: Path) -> list[str]:

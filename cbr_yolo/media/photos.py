@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from pathlib import Path
 
 import cv2
@@ -35,3 +36,15 @@ def shrink(image: np.ndarray, scale: float) -> np.ndarray:
 def fit_to(image: np.ndarray, side_px: int) -> np.ndarray:
     """Resize so that the longer side is `side_px`."""
     return image if max(image.shape[:2]) == side_px else shrink(image, side_px / max(image.shape[:2]))
+
+
+def to_jpeg(image: np.ndarray) -> bytes:
+    """Encode RGB at a quality that suits a report."""
+    file = io.BytesIO()
+    Image.fromarray(image).save(file, "JPEG", quality=80)
+    return file.getvalue()
+
+
+def from_jpeg(encoded: bytes) -> np.ndarray:
+    """The reverse of `to_jpeg`."""
+    return np.array(Image.open(io.BytesIO(encoded)))

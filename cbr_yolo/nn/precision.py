@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
+import ctypes
+import platform
 from typing import Any
 
 import torch
 from torch.utils._pytree import tree_map_only
 
 from cbr_yolo.cores import core_count
+from cbr_yolo.nn.depthwise import FastDepthwise
 
 
 def use_all_cores() -> None:
@@ -23,9 +27,17 @@ def fast_precision(device: torch.device | str) -> torch.autocast:
     return torch.autocast("cpu", torch.bfloat16, torch.cpu._is_avx512_bf16_supported())
 
 
+def reuse_memory() -> None:
+    """Have glibc keep freed memory, or every training step faults in its large tensors afresh."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max = -1, -4  # from malloc.h
+        ctypes.CDLL(None).mallopt(mmap_max, 0)
+        ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
+
+
 def forward_for_loss(model: torch.nn.Module, images: torch.Tensor) -> Any:
     """Run the network in fast precision, and return float32: bfloat16 is too coarse for boxes."""
-    with fast_precision(images.device):
+    with fast_precision(images.device), FastDepthwise() if images.is_cpu else contextlib.nullcontext():
         outputs = model(images.contiguous(memory_format=torch.channels_last))
     return tree_map_only(torch.Tensor, torch.Tensor.float, outputs)
 

@@ -14,7 +14,7 @@ from ultralytics.nn.tasks import DetectionModel
 from ultralytics.utils import LOGGER
 from ultralytics.utils.torch_utils import unwrap_model
 
-from cbr_yolo.nn.precision import forward_for_loss, use_all_cores
+from cbr_yolo.nn.precision import forward_for_loss, reuse_memory, use_all_cores
 from cbr_yolo.plugin.wrapping import wrap
 from weather_synth import random_weather
 
@@ -74,6 +74,7 @@ def _set_up(stock: Stock, trainer: Any) -> None:
     stock(trainer)
     if trainer.device.type == "cpu" and _setting(trainer.model, "fast_cpu"):
         use_all_cores()
+        reuse_memory()
         trainer.model.to(memory_format=torch.channels_last)
         # Set after the trainer has made its averaged copy, which is what checkpoints hold.
         trainer.model.mixed_precision = trainer.args.amp not in {False, "fp32"}

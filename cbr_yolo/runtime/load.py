@@ -14,6 +14,8 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from cbr_yolo.errors import InputError
+from cbr_yolo.media.files import find_footage
+from cbr_yolo.media.footage import some_frames
 from cbr_yolo.media.photos import write_photo
 from cbr_yolo.offline import stay_offline
 from cbr_yolo.paths import WEIGHTS
@@ -70,6 +72,16 @@ def load_detector(
     from cbr_yolo.training.torch_engine import TorchEngine
 
     return YoloDetector(dataclasses.replace(card, precision="float32"), TorchEngine(checkpoint, device))
+
+
+def export_model(weights: str | Path, out: str | Path, footage: Sequence[str | Path] = ()) -> ModelCard:
+    """Write a model folder. It is int8 if `footage` shows that this keeps its answers."""
+    stay_offline()
+    checkpoint, out = find_checkpoint(weights), Path(out)
+    if any((out / name).exists() for name in (CARD, GRAPH, CHECKPOINT)):
+        raise InputError(out, "already holds a model: choose another --out")
+    _export_in_child(checkpoint, out, some_frames(find_footage(footage)) if footage else [])
+    return ModelCard.read(out)
 
 
 def _holds(folder: Path, sha256: str) -> bool:

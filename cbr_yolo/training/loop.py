@@ -15,6 +15,7 @@ import torch
 from torch import nn
 from torch.utils.data import DataLoader, Dataset
 
+from cbr_yolo.nn.precision import reuse_memory, use_all_cores
 from cbr_yolo.progress import Progress, silent
 from cbr_yolo.runs.files import replacing
 
@@ -62,6 +63,12 @@ def fit(
 ) -> int:
     """Train `network` in place, carrying on from `state_file` if it exists. Returns the steps taken."""
     network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    if device == "cpu":
+        use_all_cores()
+        reuse_memory()
+    for module in network.modules():  # a frozen layer's statistics are frozen too
+        if isinstance(module, nn.BatchNorm2d) and not module.weight.requires_grad:
+            module.eval()
     learned = [parameter for parameter in network.parameters() if parameter.requires_grad]
     groups: list[dict[str, Any]] = [
         {"params": [p for p in learned if p.ndim > 1], "weight_decay": schedule.weight_decay},

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +22,10 @@ from cbr_yolo.training.loop import Batch
 from cbr_yolo.training.mosaic import Picture
 
 
-def collate(pictures: Sequence[Picture]) -> Batch:
-    """Stack pictures of one size, with their boxes as Ultralytics' loss takes them."""
+def draw_batch(draw: Callable[[np.random.Generator], Picture], count: int, rng: np.random.Generator) -> Batch:
+    """Draw pictures of one size, and stack them with their boxes as Ultralytics' loss takes them."""
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+        pictures = list(pool.map(draw, rng.spawn(count)))
     boxes = np.concatenate([picture.boxes / frame_box(picture.image) for picture in pictures])
     return {
         "img": torch.from_numpy(np.stack([picture.image for picture in pictures])),

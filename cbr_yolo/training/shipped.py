@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +22,8 @@ from cbr_yolo.progress import Progress, silent
 from cbr_yolo.training.barns import Barns, Sprite, cow_free_patches, drawn_sprite
 from cbr_yolo.training.camera import as_recorded
 from cbr_yolo.training.loop import Batch, Schedule, fit
-from cbr_yolo.training.mosaic import Mosaics, read_picture
-from cbr_yolo.training.objective import DetectorObjective, collate, save_checkpoint
+from cbr_yolo.training.mosaic import Mosaics, Picture, read_picture
+from cbr_yolo.training.objective import DetectorObjective, draw_batch, save_checkpoint
 from cbr_yolo.training.pretrained import fetch_pretrained
 
 
@@ -36,7 +37,22 @@ class Recipe:
     distill: float = 4.0
     barn_share: float = 0.4
     drawn_cows: int = 3000
-    size: tuple[int, int] = (576, 416)
+    sizes: Sequence[tuple[int, int]] = ((576, 416),)
+
+
+def prepare_scenes(data: YoloDataset, cutouts: Path, drawn_cows: int, workers: int) -> tuple[list[Picture], Barns]:
+    """The training split's photos, and barns made of their cows and scenery."""
+    with ProcessPoolExecutor(max(workers, 1)) as pool:
+        read = functools.partial(read_picture, class_count=len(BEHAVIORS))
+        pictures = list(pool.map(read, data.splits["train"], chunksize=16))
+        drawn = list(pool.map(drawn_sprite, range(drawn_cows), chunksize=16))
+    real = [
+        Sprite(read_photo(file, "RGBA"), class_id, any_way_up=behavior == LYING)
+        for class_id, behavior in enumerate(BEHAVIORS)
+        for file in sorted(cutouts.glob(f"{class_id}-*"))
+    ]
+    rng = np.random.default_rng(0)
+    return pictures, Barns(real, drawn, [patch for picture in pictures for patch in cow_free_patches(picture, rng)])
 
 
 def train_behavior_model(
@@ -45,17 +61,7 @@ def train_behavior_model(
     """Train on the training split alone, write `out/model.pt`, and return the steps taken."""
     torch.manual_seed(recipe.schedule.seed)
     torch.backends.cudnn.benchmark = True
-    with ProcessPoolExecutor(max(workers, 1)) as pool:
-        read = functools.partial(read_picture, class_count=len(BEHAVIORS))
-        pictures = list(pool.map(read, data.splits["train"], chunksize=16))
-        drawn = list(pool.map(drawn_sprite, range(recipe.drawn_cows), chunksize=16))
-    real = [
-        Sprite(read_photo(file, "RGBA"), class_id, any_way_up=behavior == LYING)
-        for class_id, behavior in enumerate(BEHAVIORS)
-        for file in sorted(cutouts.glob(f"{class_id}-*"))
-    ]
-    rng = np.random.default_rng(recipe.schedule.seed)
-    barns = Barns(real, drawn, [patch for picture in pictures for patch in cow_free_patches(picture, rng)])
+    pictures, barns = prepare_scenes(data, cutouts, recipe.drawn_cows, workers)
     make_batch = functools.partial(_make_batch, recipe, Mosaics(pictures, zoom=(0.4, 1.7)), barns)
 
     model = DetectionModel(recipe.config, nc=len(BEHAVIORS), verbose=False)
@@ -69,12 +75,14 @@ def train_behavior_model(
 
 
 def _make_batch(recipe: Recipe, photos: Mosaics, barns: Barns, count: int, rng: np.random.Generator) -> Batch:
-    pictures = []
-    for in_barn in rng.random(count) < recipe.barn_share:
-        picture = (barns if in_barn else photos).draw(recipe.size, rng)
-        picture.image[:] = as_recorded(picture.image, 1.0 if in_barn else 0.6, rng)
-        pictures.append(picture)
-    return collate(pictures)
+    size = recipe.sizes[rng.integers(len(recipe.sizes))]
+
+    def draw(rng: np.random.Generator) -> Picture:
+        in_barn = rng.random() < recipe.barn_share
+        picture = (barns if in_barn else photos).draw(size, rng)
+        return replace(picture, image=as_recorded(picture.image, 1.0 if in_barn else 0.6, rng))
+
+    return draw_batch(draw, count, rng)
 
 
 def load_backbone(model: Any, name: str) -> None:

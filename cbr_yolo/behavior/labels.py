@@ -1,0 +1,88 @@
+"""Decide what a tracked cow is doing at each sample, from her looks, her motion and her place."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Sequence
+
+import numpy as np
+
+from cbr_yolo.data.behaviors import EATING, LYING, STANDING, WALKING
+from cbr_yolo.tracking.tracks import runs_of, window_mean
+
+WALKING_SPEED = 0.08
+"""Body lengths a second, or about 0.2 m/s. A cow ambles in a pen at several times that."""
+SMOOTH_S = 1.5
+SHORTEST_BOUT_S = 1.5
+SHORTEST_POSTURE_S = 10.0
+"""A cow cannot lie down and rise again, or rise and lie down again, in less."""
+
+
+def label_track(
+    times_s: np.ndarray,
+    durations_s: np.ndarray,
+    scores: np.ndarray,
+    speed: np.ndarray,
+    at_feed: np.ndarray | None,
+    classes: Sequence[str],
+) -> np.ndarray:
+    """The index into `classes` for each sample of one track. `speed` is NaN where it is unknown."""
+    standing, walking, eating, lying = (
+        classes.index(name) if name in classes else -1 for name in (STANDING, WALKING, EATING, LYING)
+    )
+    looks = window_mean(times_s, scores, SMOOTH_S)
+    down = np.zeros(len(looks), bool)
+    if lying >= 0:
+        # Posture comes first: the other classes divide one cow on her feet among themselves.
+        down = (2 * looks[:, lying] > looks.sum(1)) & ~(speed > 2 * WALKING_SPEED)
+        down = merge_short_bouts(down, durations_s, SHORTEST_POSTURE_S, SHORTEST_BOUT_S)
+        looks[:, lying] = -1
+
+    moving = np.zeros(len(looks), bool)
+    if standing >= 0 and walking >= 0:
+        timed = ~np.isnan(speed)
+        looks[timed, standing] += looks[timed, walking]
+        looks[timed, walking] = -1
+        moving = speed > WALKING_SPEED
+    if at_feed is not None and standing >= 0 and eating >= 0:
+        looks[:, standing] += looks[:, eating]
+        looks[:, eating] = np.where(at_feed, looks[:, standing] + 1e-6, -1)
+    labels = np.where(down, lying, np.where(moving, walking, looks.argmax(1)))
+    for start, stop in runs_of(down):
+        labels[start:stop] = merge_short_bouts(labels[start:stop], durations_s[start:stop], SHORTEST_BOUT_S, SHORTEST_BOUT_S)
+    return labels
+
+
+def merge_short_bouts(labels: np.ndarray, durations_s: np.ndarray, shortest_s: float, shortest_end_s: float) -> np.ndarray:
+    """Give each bout under `shortest_s` to its longer neighbor, the shortest bout first.
+
+    The first and last bouts are cut off by the track's ends, and may be longer than they seem,
+    so they need only last `shortest_end_s`.
+    """
+    runs = runs_of(labels)
+    if len(runs) < 2:
+        return labels
+    elapsed = np.concatenate([[0], durations_s.cumsum()])
+    stop_of, start_of = dict(runs), {stop: start for start, stop in runs}
+    label_of = {start: labels[start] for start in stop_of}
+
+    def entry(start: int) -> tuple[float, int, int]:
+        return round(elapsed[stop_of[start]] - elapsed[start], 6), start, stop_of[start]
+
+    queue = sorted(map(entry, stop_of))
+    while queue and len(stop_of) > 1:
+        length_s, start, stop = heapq.heappop(queue)
+        if stop_of.get(start) != stop:  # it has been merged since
+            continue
+        neighbors = [other for other in (start_of.get(start), stop) if other in stop_of]
+        if length_s >= (shortest_s if len(neighbors) == 2 else shortest_end_s):
+            continue
+        label = label_of[max(neighbors, key=entry)]
+        joined = sorted([start, *(other for other in neighbors if label_of[other] == label)])
+        start, stop = joined[0], stop_of[joined[-1]]
+        for other in joined:
+            del start_of[stop_of.pop(other)]
+        stop_of[start], start_of[stop], label_of[start] = stop, start, label
+        heapq.heappush(queue, entry(start))
+    starts = sorted(stop_of)
+    return np.repeat([label_of[start] for start in starts], np.diff([*starts, len(labels)]))

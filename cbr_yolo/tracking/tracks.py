@@ -1,0 +1,143 @@
+"""Link detections into tracks. Every limit is in seconds, so any sampling rate behaves alike.
+
+The whole recording is at hand, so a faint box is judged by what came after it as well as before.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cbr_yolo.data.boxes import iou, match, sizes
+from cbr_yolo.data.detections import SURE, Detections
+
+SPARSE_S = 2.0
+"""With samples further apart than this, a cow may have left and another taken her place."""
+LOST_S = 4.0
+"""How long a cow may go unseen and keep her track."""
+SUPPORT_S = 2.5
+"""A box counts when the track's mean confidence, this long either side, is at least `SUPPORTED`."""
+SUPPORTED = 0.25
+SAME_IOU = 0.2
+
+
+@dataclass(frozen=True)
+class Track:
+    """One cow over consecutive samples. Where she was missed, `seen` is False and her box is estimated."""
+
+    samples: np.ndarray
+    found: Detections
+    seen: np.ndarray
+
+
+def window_mean(times_s: np.ndarray, values: np.ndarray, reach_s: float) -> np.ndarray:
+    """For each row, the mean of the rows within `reach_s` of it."""
+    first = np.searchsorted(times_s, times_s - reach_s - 1e-6)
+    last = np.searchsorted(times_s, times_s + reach_s + 1e-6)
+    totals = np.concatenate([np.zeros((1, *values.shape[1:])), values.cumsum(0, dtype=float)])
+    return ((totals[last] - totals[first]).T / (last - first)).T
+
+
+def runs_of(values: np.ndarray) -> list[tuple[int, int]]:
+    """The (start, stop) of each run of equal values."""
+    edges = [0, *(np.flatnonzero(values[1:] != values[:-1]) + 1).tolist(), len(values)]
+    return [(start, stop) for start, stop in zip(edges, edges[1:], strict=False) if stop > start]
+
+
+def build_tracks(times_s: np.ndarray, frames: Sequence[Detections]) -> list[Track]:
+    """Tracks in order of their first sample, then from the left. None crosses a pause longer than `SPARSE_S`."""
+    tracks = []
+    stretch = np.cumsum(np.diff(times_s, prepend=-np.inf) > SPARSE_S * 1.05)
+    for start, stop in runs_of(stretch):
+        if stop - start == 1:
+            sure = frames[start].sure()
+            tracks += [Track(np.array([start]), sure[[row]], np.array([True])) for row in range(len(sure))]
+            continue
+        everything = Detections(*(np.concatenate([getattr(f, part) for f in frames[start:stop]]) for part in ("boxes", "scores")))  # fmt: skip
+        samples = np.repeat(np.arange(start, stop), [len(frame) for frame in frames[start:stop]])
+        for rows in _link(times_s[start:stop], frames[start:stop]):
+            tracks += _supported_parts(times_s, (start, stop), samples[rows], everything[rows])
+    return sorted(tracks, key=lambda track: (track.samples[0], track.found.boxes[0, 0]))
+
+
+def _link(times_s: np.ndarray, frames: Sequence[Detections]) -> list[list[int]]:
+    """Chains of detections, which are numbered through all the frames."""
+    chains: list[list[int]] = []
+    # One row for each chain that may still go on.
+    ids, boxes, velocity, seen_s, trust = np.zeros(0, int), np.zeros((0, 4)), np.zeros((0, 2)), np.zeros(0), np.zeros(0)
+    offset = 0
+    for time_s, found in zip(times_s, frames, strict=True):
+        alive = time_s - seen_s <= LOST_S
+        ids, boxes, velocity, seen_s, trust = (part[alive] for part in (ids, boxes, velocity, seen_s, trust))
+        away_s = (time_s - seen_s)[:, None]
+        expected = boxes + np.tile(velocity * np.minimum(away_s, SPARSE_S), 2)
+        overlaps = np.maximum(iou(expected, found.boxes), 0.9 * iou(boxes, found.boxes))
+        # Confident chains and boxes pair first, so that a faint duplicate cannot take a cow's place.
+        confidence = found.confidence
+        weights = 0.5 + 0.25 * (trust[:, None] + confidence)
+        pairs = np.array(match(np.where(overlaps >= SAME_IOU, overlaps * weights, 0), 0.01), int).reshape(-1, 2)
+        old, new = pairs.T
+        velocity[old] = (velocity[old] + shift(boxes[old], found.boxes[new]) / away_s[old]) / 2
+        boxes[old], seen_s[old], trust[old] = found.boxes[new], time_s, 0.7 * trust[old] + 0.3 * confidence[new]
+        for chain, row in zip(ids[old], new, strict=True):
+            chains[chain].append(offset + row)
+        fresh = np.delete(np.arange(len(found)), new)
+        if len(fresh):
+            ids = np.append(ids, len(chains) + np.arange(len(fresh)))
+            boxes, velocity = np.vstack([boxes, found.boxes[fresh]]), np.vstack([velocity, np.zeros((len(fresh), 2))])
+            seen_s, trust = np.append(seen_s, np.full(len(fresh), time_s)), np.append(trust, confidence[fresh])
+            chains += [[offset + row] for row in fresh]
+        offset += len(found)
+    return chains
+
+
+def shift(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """How far boxes moved as a whole, in x and y.
+
+    A head that swings, or a neighbor who hides the rump, moves one side of a box. A step moves
+    both. So this is the smaller move of the two sides, and zero if they part or close in.
+    """
+    near, far = (after - before)[:, :2], (after - before)[:, 2:]
+    return np.where(near * far > 0, np.sign(near) * np.minimum(np.abs(near), np.abs(far)), 0)
+
+
+def _supported_parts(times_s: np.ndarray, stretch: tuple[int, int], samples: np.ndarray, found: Detections) -> list[Track]:
+    """Fill a chain's misses, and keep the parts of it that have enough confidence around them."""
+    around = np.searchsorted(times_s, times_s[samples[[0, -1]]] + (-SUPPORT_S, SUPPORT_S)) + np.array([0, 1])
+    span = np.arange(*around.clip(*stretch))
+    confidence = np.zeros(len(span))
+    confidence[samples - span[0]] = found.confidence
+    kept = window_mean(times_s[span], confidence, SUPPORT_S) >= SUPPORTED
+    # A clear box counts next to another, even at a chain's end, where half of the window is empty.
+    clear = confidence >= SURE + 0.15
+    kept |= clear & (np.r_[clear[1:], False] | np.r_[False, clear[:-1]])
+    seen = confidence > 0
+
+    def filled(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        return np.stack([np.interp(times_s[span[rows]], times_s[samples], column) for column in columns.T], 1)
+
+    parts = [start + np.flatnonzero(seen[start:stop]) for start, stop in runs_of(kept) if kept[start]]
+    return [
+        Track(span[rows], Detections(filled(rows, found.boxes), filled(rows, found.scores)), seen[rows])
+        for part in parts
+        if len(part)
+        for rows in [np.arange(part[0], part[-1] + 1)]
+    ]
+
+
+def speeds(times_s: np.ndarray, boxes: np.ndarray, frame_size: tuple[int, int], reach_s: float = 1.0) -> np.ndarray:
+    """Speed at each sample in body lengths a second, over `reach_s` either side. NaN if too brief."""
+    index = np.arange(len(times_s))
+    first = np.minimum(np.searchsorted(times_s, times_s - reach_s - 1e-6), index - 1).clip(0)
+    last = np.maximum(np.searchsorted(times_s, times_s + reach_s + 1e-6) - 1, index + 1).clip(max=index[-1])
+    before, after = boxes[first], boxes[last]
+    # A side that the frame's edge holds in place says nothing, so it follows the opposite side.
+    edge = np.array([0, 0, *frame_size])
+    held = np.minimum(np.abs(before - edge), np.abs(after - edge)) < 0.004 * max(frame_size)
+    moves = np.where(held, np.roll(after - before, 2, 1) / 2, after - before)
+    distance = np.linalg.norm(shift(before, before + moves), axis=1)
+    length = np.maximum(sizes(before), sizes(after)).max(1).clip(1)
+    elapsed_s = times_s[last] - times_s[first]
+    return distance / length / np.where(elapsed_s >= 0.4, elapsed_s, np.nan)

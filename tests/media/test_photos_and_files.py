@@ -1,0 +1,25 @@
+import numpy as np
+from PIL import ExifTags, Image
+
+from cbr_yolo.media.files import find_footage, short_names
+from cbr_yolo.media.photos import read_photo
+
+
+def test_a_phones_rotation_is_applied(tmp_path):
+    upright, exif = np.arange(72, dtype=np.uint8).reshape(6, 4, 3), Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    Image.fromarray(np.rot90(upright)).save(tmp_path / "a.png", exif=exif)
+    np.testing.assert_array_equal(read_photo(tmp_path / "a.png"), upright)
+
+
+def test_sixteen_bits_are_scaled_not_clipped(tmp_path):
+    Image.fromarray(np.full((2, 2), 100 * 257, np.uint16)).save(tmp_path / "a.png")
+    assert (read_photo(tmp_path / "a.png") == 100).all()
+
+
+def test_footage_is_found_once_in_order_without_clutter_or_our_own_output(tmp_path):
+    for name in ("a/10.MP4", "a/2.jpg", "b/2.jpg", "a/._2.jpg", "a/Thumbs.db", "out/annotated/2.jpg"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    files = find_footage([tmp_path, tmp_path / "b/2.jpg"], leaving_out=tmp_path / "out")
+    assert list(short_names(files).values()) == ["a/2.jpg", "a/10.MP4", "b/2.jpg"]
