@@ -70,15 +70,22 @@ def detector(name: str, dataset: YoloDataset, out: Path, device: str) -> ModelCa
     if not checkpoint.exists():
         with showing_progress() as progress:
             workers = 0 if device == "cpu" else core_count() - 1
-            train_behavior_model(recipe, dataset, out / "cutouts", checkpoint.parent, device, workers, progress)
+            train_behavior_model(
+                recipe, dataset, out / "cutouts", checkpoint.parent, device, workers, progress
+            )
     # The int8 ranges must also hold for gray, dark and burnt-out frames.
     rng = np.random.default_rng(0)
     frames = [as_recorded(read_photo(photo), 0.5, rng) for photo in spread(dataset.splits["train"], 300)]
     card = package_model(checkpoint, folder, frames, name, {**SHIPPED["about"], "recipe": asdict(recipe)})
-    runs = {"as_shipped": load_detector(folder), "float32": YoloDetector(card, TorchEngine(checkpoint, "cpu"))}
+    runs = {
+        "as_shipped": load_detector(folder),
+        "float32": YoloDetector(card, TorchEngine(checkpoint, "cpu")),
+    }
     card.about["recipe"]["schedule"].pop("minutes")
     card.about["figures"] = {
-        f"{split}_{run}": {key: round(value, 3) for key, value in score_detector(model, dataset.splits[split]).items()}
+        f"{split}_{run}": {
+            key: round(value, 3) for key, value in score_detector(model, dataset.splits[split]).items()
+        }
         for split in ("val", "test")
         for run, model in runs.items()
     }
@@ -90,7 +97,10 @@ def teacher(dataset: YoloDataset, out: Path, device: str) -> ModelCard:
     pictures, barns = prepare_scenes(dataset, out / "cutouts", drawn_cows=1000, workers=core_count())
     scenes = (barns.draw(Recipe.sizes[0], rng) for _ in range(800))
     pictures += [Picture(as_recorded(scene.image, 1, rng), scene.boxes, scene.classes) for scene in scenes]
-    val, test = (describe((read_picture(p, len(BEHAVIORS)) for p in dataset.splits[s]), features, rng) for s in ("val", "test"))
+    val, test = (
+        describe((read_picture(p, len(BEHAVIORS)) for p in dataset.splits[s]), features, rng)
+        for s in ("val", "test")
+    )
     probe = fit_probe(describe(pictures, features, rng), val, file)
     rows, classes = (part[test[1] != NO_COW] for part in test)
     figures: dict[str, Any] = {

@@ -38,10 +38,12 @@ def _particles(
     layer = np.full((height, breadth), 255, np.uint8)
     for nearness, share in ((0.55, 0.6), (1.0, 0.3), (1.6, 0.1)):
         n = int(count * share * height * breadth / side**2)
-        starts = rng.beta(*rng.uniform(1, 1.6, 2), (n, 2)) * (breadth, height)
+        starts = rng.beta(rng.uniform(1, 1.6), rng.uniform(1, 1.6), (n, 2)) * (breadth, height)
         ends = starts + fall * side * nearness * rng.uniform(0.5, 1.3, (n, 1))
         strokes = np.stack([starts, ends], 1).astype(np.int32)
-        cv2.polylines(layer, strokes, False, int(205 - 105 * nearness), max(1, round(width * side * nearness)))
+        cv2.polylines(
+            layer, strokes, False, int(205 - 105 * nearness), max(1, round(width * side * nearness))
+        )
     return cv2.blur(layer, (1 + 2 * max(1, side // 900),) * 2).astype(np.float32) / 255
 
 
@@ -63,7 +65,9 @@ def rain(image: np.ndarray, strength: float | None = None, seed: Seed = None) ->
 def snow(image: np.ndarray, strength: float | None = None, seed: Seed = None) -> np.ndarray:
     """Flakes at several distances in a white veil."""
     strength, rng = _begin(image, strength, seed)
-    flakes = _particles(image.shape, 2200 * strength, np.array([rng.uniform(-0.004, 0.004), 0.004]), 0.004, rng)
+    flakes = _particles(
+        image.shape, 2200 * strength, np.array([rng.uniform(-0.004, 0.004), 0.004]), 0.004, rng
+    )
     return scatter(image, transmittance(image.shape, 0.45 * strength, rng) * flakes, (0.94, 0.96, 1.0))
 
 

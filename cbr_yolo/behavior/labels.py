@@ -49,11 +49,15 @@ def label_track(
         looks[:, eating] = np.where(at_feed, looks[:, standing] + 1e-6, -1)
     labels = np.where(down, lying, np.where(moving, walking, looks.argmax(1)))
     for start, stop in runs_of(down):
-        labels[start:stop] = merge_short_bouts(labels[start:stop], durations_s[start:stop], SHORTEST_BOUT_S, SHORTEST_BOUT_S)
+        labels[start:stop] = merge_short_bouts(
+            labels[start:stop], durations_s[start:stop], SHORTEST_BOUT_S, SHORTEST_BOUT_S
+        )
     return labels
 
 
-def merge_short_bouts(labels: np.ndarray, durations_s: np.ndarray, shortest_s: float, shortest_end_s: float) -> np.ndarray:
+def merge_short_bouts(
+    labels: np.ndarray, durations_s: np.ndarray, shortest_s: float, shortest_end_s: float
+) -> np.ndarray:
     """Give each bout under `shortest_s` to its longer neighbor, the shortest bout first.
 
     The first and last bouts are cut off by the track's ends, and may be longer than they seem,

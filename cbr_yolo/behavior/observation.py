@@ -52,7 +52,9 @@ class Observation:
             facts=json.dumps(facts),
             times_s=self.times_s,
             counts=[len(found) for found in self.frames],
-            rows=np.concatenate([np.hstack([found.boxes, found.scores]) for found in self.frames], dtype=np.float32),
+            rows=np.concatenate(
+                [np.hstack([found.boxes, found.scores]) for found in self.frames], dtype=np.float32
+            ),
             **{f"example{sample}": np.frombuffer(jpeg, np.uint8) for sample, jpeg in self.examples.items()},
         )
         return file.getvalue()
@@ -65,10 +67,17 @@ class Observation:
         return cls(
             tuple(facts["size"]),
             parts["times_s"],
-            [Detections(rows[:, :4], rows[:, 4:]) for rows in np.split(parts["rows"], parts["counts"].cumsum()[:-1])],
+            [
+                Detections(rows[:, :4], rows[:, 4:])
+                for rows in np.split(parts["rows"], parts["counts"].cumsum()[:-1])
+            ],
             facts["coverage"] and Coverage(**facts["coverage"]),
             facts["start"] and datetime.fromisoformat(facts["start"]),
-            {int(key.removeprefix("example")): parts[key].tobytes() for key in parts if key.startswith("example")},
+            {
+                int(key.removeprefix("example")): parts[key].tobytes()
+                for key in parts
+                if key.startswith("example")
+            },
         )
 
 
@@ -101,4 +110,6 @@ def observe(
                 step *= 2
                 examples = {kept: picture for kept, picture in examples.items() if kept % step == 0}
     jpegs = {sample: to_jpeg(fit_to(image, EXAMPLE_PX)) for sample, image in examples.items()}
-    return Observation(video.size, np.array(times_s), frames, video.coverage, stamp_in(path.name) or video.created, jpegs)
+    return Observation(
+        video.size, np.array(times_s), frames, video.coverage, stamp_in(path.name) or video.created, jpegs
+    )

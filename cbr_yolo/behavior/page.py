@@ -26,11 +26,18 @@ MOST_TRACKS = 20
 def write_report(run: BehaviorRun, card: ModelCard, zones: Zones, zone: ZoneInfo | None) -> None:
     """Write `run.report`."""
     classes = list(run.budget.mean_counts)
-    examples = [(t, sample) for section in run.sections for t in section.timelines for sample in t.observation.examples]
+    examples = [
+        (t, sample)
+        for section in run.sections
+        for t in section.timelines
+        for sample in t.observation.examples
+    ]
     pictures: dict[str, list[tuple[str, bytes]]] = {}
     for timeline, sample in spread(examples, MOST_PICTURES):
         image = annotated(from_jpeg(timeline.observation.examples[sample]), timeline, sample, zones)
-        caption = f"At {span_text(timeline.observation.times_s[sample])}" if timeline.is_video else timeline.source
+        caption = (
+            f"At {span_text(timeline.observation.times_s[sample])}" if timeline.is_video else timeline.source
+        )
         pictures.setdefault(timeline.source, []).append((caption, to_jpeg(image)))
     write_page(
         run.report,
@@ -41,7 +48,8 @@ def write_report(run: BehaviorRun, card: ModelCard, zones: Zones, zone: ZoneInfo
         missing=[name for name in BEHAVIORS if name not in classes],
         colors=class_colors(classes),
         views=[
-            _view(section, zone) | {"pictures": [p for t in section.timelines for p in pictures.get(t.source, [])]}
+            _view(section, zone)
+            | {"pictures": [p for t in section.timelines for p in pictures.get(t.source, [])]}
             for section in run.sections
         ],
     )
@@ -57,7 +65,9 @@ def _view(section: Section, zone: ZoneInfo | None) -> dict[str, Any]:
 
     tracks, samples = np.unique(first.sightings["track"], return_counts=True)
     longest = sorted(tracks[np.argsort(-samples, kind="stable")[:MOST_TRACKS]])
-    lanes = {track: mine for track in longest if (mine := [bout for bout in first.bouts if bout.track == track])}
+    lanes = {
+        track: mine for track in longest if (mine := [bout for bout in first.bouts if bout.track == track])
+    }
     bouts = [
         {"name": name, "count": len(lengths), "median_s": np.median(lengths), "longest_s": max(lengths)}
         | {"complete": sum(bout.complete for bout in first.bouts if bout.label == label)}
@@ -67,7 +77,9 @@ def _view(section: Section, zone: ZoneInfo | None) -> dict[str, Any]:
     return {
         "section": section,
         "coverage": coverage,
-        "chart": stacked_counts(first.observation.times_s, first.durations_s, first.counts, coverage.length_s),
+        "chart": stacked_counts(
+            first.observation.times_s, first.durations_s, first.counts, coverage.length_s
+        ),
         "bouts": bouts,
         "lanes": lanes,
         "start": clock_text(first.start, 0, zone),

@@ -58,7 +58,7 @@ def analyze_behavior(
     cannot be read are listed in the result's `skipped`. `InputError` is raised if none can be.
     """
     out = Path(out)
-    files = find_footage([inputs] if isinstance(inputs, str | Path) else inputs, leaving_out=out)
+    files = find_footage(inputs, leaving_out=out)
     if every_s is None:
         every_s = TEACHER_EVERY_S if weights == TEACHER else EVERY_S
     if not 0 < every_s < math.inf:
@@ -71,12 +71,21 @@ def analyze_behavior(
     if isinstance(detector, str | Path):
         # Half of the cores are left to the decoder.
         threads = max(1, core_count() // 2)
-        detector = load_detector(detector, device=device, side_px=side_px, threads=threads, frames=lambda: some_frames(files), progress=progress)
+        detector = load_detector(
+            detector,
+            device=device,
+            side_px=side_px,
+            threads=threads,
+            frames=lambda: some_frames(files),
+            progress=progress,
+        )
     card = detector.card
     classes = [behavior_name(name) for name in card.classes]
     if not set(classes) & set(BEHAVIORS):
         shown = ", ".join(card.classes[:5]) + (", ..." if len(classes) > 5 else "")
-        raise InputError(weights, f"has no behavior classes ({', '.join(BEHAVIORS)}): its classes are {shown}")
+        raise InputError(
+            weights, f"has no behavior classes ({', '.join(BEHAVIORS)}): its classes are {shown}"
+        )
 
     settings = {
         "every_s": every_s,
@@ -91,14 +100,25 @@ def analyze_behavior(
 
     progress("Writing the results", 0, None)
     names = short_names(observations)
-    timelines = {path: build_timeline(names[path], start or seen.start, seen, classes, areas) for path, seen in observations.items()}
+    timelines = {
+        path: build_timeline(names[path], start or seen.start, seen, classes, areas)
+        for path, seen in observations.items()
+    }
     groups = {t.source: [t] for t in timelines.values() if t.is_video}
-    videos, photos = [group[0] for group in groups.values()], [t for t in timelines.values() if not t.is_video]
+    videos, photos = (
+        [group[0] for group in groups.values()],
+        [t for t in timelines.values() if not t.is_video],
+    )
     groups |= {PHOTOS: photos} if photos else {}
-    sections = [Section(name, group, time_budget(group), weigh_evidence(group, areas, head_count)) for name, group in groups.items()]
+    sections = [
+        Section(name, group, time_budget(group), weigh_evidence(group, areas, head_count))
+        for name, group in groups.items()
+    ]
     notes = _notes(sections, every_s)
     if folder.earlier:
-        notes.append("This folder held a run with the same settings. Its results are kept, and included here.")
+        notes.append(
+            "This folder held a run with the same settings. Its results are kept, and included here."
+        )
     run = BehaviorRun(out / REPORT, time_budget(videos or photos), sections, notes, skipped)
 
     write_tables(out, list(timelines.values()), {section.name: section.budget for section in sections}, zone)
@@ -110,10 +130,18 @@ def analyze_behavior(
             target = out / ANNOTATED / (names[path].removesuffix(suffix) + suffix)
             write_annotated(path, target, timelines[path], areas, every_s)
     folder.finish(
-        model={"name": card.name, "sha256": card.sha256, "precision": card.precision, "classes": card.classes},
+        model={
+            "name": card.name,
+            "sha256": card.sha256,
+            "precision": card.precision,
+            "classes": card.classes,
+        },
         head_count=head_count,
         sources=[_source_facts(path, timeline) for path, timeline in timelines.items()],
-        evidence={s.name: {"beyond_model": s.beyond_model, **{sign.name: round(sign.value, 3) for sign in s.signs}} for s in sections},
+        evidence={
+            s.name: {"beyond_model": s.beyond_model, **{sign.name: round(sign.value, 3) for sign in s.signs}}
+            for s in sections
+        },
         skipped=[{"file": error.subject, "cause": error.cause} for error in skipped],
         notes=notes,
     )
@@ -121,7 +149,12 @@ def analyze_behavior(
 
 
 def _observe_all(
-    folder: RunFolder, files: Sequence[Path], detector: Detector, every_s: float, zones: Zones, progress: Progress
+    folder: RunFolder,
+    files: Sequence[Path],
+    detector: Detector,
+    every_s: float,
+    zones: Zones,
+    progress: Progress,
 ) -> tuple[dict[Path, Observation], list[InputError]]:
     shown = set(spread([path for path in files if is_photo(path)], EXAMPLE_PHOTOS))
     position = {path: index for index, path in enumerate(files)}
@@ -155,19 +188,23 @@ def _notes(sections: Sequence[Section], every_s: float) -> list[str]:
     if doubted := [section for section in sections if section.beyond_model]:
         signs = dict.fromkeys(sign.name for section in doubted for sign in section.signs if not sign.fine)
         notes.append(
-            f"{listed([section.name for section in doubted])}: this camera looks beyond the model (poor signs: "
-            f"{', '.join(signs)}). Do not rely on these figures. Next step: run `cbr-yolo adapt` on this footage."
+            f"{listed([section.name for section in doubted])}: this camera looks beyond the model "
+            f"(poor signs: {', '.join(signs)}). Do not rely on these figures. "
+            "Next step: run `cbr-yolo adapt` on this footage."
         )
     if empty := [section.name for section in sections if not section.budget.shares]:
-        notes.append(f"{listed(empty)}: no cows were found. If there are some, run `cbr-yolo adapt` on this footage.")
+        notes.append(
+            f"{listed(empty)}: no cows were found. If there are some, run `cbr-yolo adapt` on this footage."
+        )
     for section in sections:
         coverage = section.timelines[0].observation.coverage
         if coverage and coverage.damage:
             notes.append(f"{section.name} is {coverage.damage}. The results cover what could be read.")
     if every_s > SPARSE_S or sections[-1].name == PHOTOS:
         notes.append(
-            f"In photos, and in frames more than {SPARSE_S:g} s apart, motion cannot be measured: there are no bouts, "
-            "and walking is only a guess from posture. Read standing and walking together."
+            f"In photos, and in frames more than {SPARSE_S:g} s apart, motion cannot be measured: "
+            "there are no bouts, and walking is only a guess from posture. "
+            "Read standing and walking together."
         )
     return notes
 
@@ -175,4 +212,10 @@ def _notes(sections: Sequence[Section], every_s: float) -> list[str]:
 def _source_facts(path: Path, timeline: Timeline) -> dict[str, Any]:
     seen = timeline.observation
     coverage = seen.coverage and {**asdict(seen.coverage), "observed_s": float(timeline.durations_s.sum())}
-    return {"source": timeline.source, "path": path, "size": seen.size, "samples": len(seen.times_s), "coverage": coverage}
+    return {
+        "source": timeline.source,
+        "path": path,
+        "size": seen.size,
+        "samples": len(seen.times_s),
+        "coverage": coverage,
+    }

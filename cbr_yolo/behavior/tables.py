@@ -18,7 +18,9 @@ TABLES = ("samples.csv", "tracks.csv", "bouts.csv", "budget.csv")
 Rows = Iterator[Sequence[object]]
 
 
-def write_tables(out: Path, timelines: Sequence[Timeline], budgets: Mapping[str, Budget], zone: ZoneInfo | None) -> None:
+def write_tables(
+    out: Path, timelines: Sequence[Timeline], budgets: Mapping[str, Budget], zone: ZoneInfo | None
+) -> None:
     """A behavior that the model lacks keeps its column or row, with the numbers left empty."""
     columns = list(dict.fromkeys([*BEHAVIORS, *timelines[0].classes]))
     clocks = [[clock_text(t.start, time_s, zone) for time_s in t.observation.times_s] for t in timelines]
@@ -28,7 +30,13 @@ def write_tables(out: Path, timelines: Sequence[Timeline], budgets: Mapping[str,
             for sample, counts in enumerate(timeline.counts.tolist()):
                 found = dict(zip(timeline.classes, counts, strict=True))
                 time_s, duration_s = timeline.observation.times_s[sample], timeline.durations_s[sample]
-                yield timeline.source, f"{time_s:.3f}", *map(found.get, columns), clock[sample], f"{duration_s:.3f}" if timeline.is_video else None
+                yield (
+                    timeline.source,
+                    f"{time_s:.3f}",
+                    *map(found.get, columns),
+                    clock[sample],
+                    f"{duration_s:.3f}" if timeline.is_video else None,
+                )
 
     def tracks() -> Rows:
         for timeline, clock in zip(timelines, clocks, strict=True):
@@ -55,11 +63,33 @@ def write_tables(out: Path, timelines: Sequence[Timeline], budgets: Mapping[str,
     def budget() -> Rows:
         for source, pooled in budgets.items():
             for behavior in columns:
-                values = [(figures or {}).get(behavior) for figures in (pooled.shares, pooled.mean_counts, pooled.cow_seconds)]
-                yield source, behavior, *(v and round(v, 4) for v in values), round(pooled.observed_s, 3) or None
+                values = [
+                    (figures or {}).get(behavior)
+                    for figures in (pooled.shares, pooled.mean_counts, pooled.cow_seconds)
+                ]
+                yield (
+                    source,
+                    behavior,
+                    *(v and round(v, 4) for v in values),
+                    round(pooled.observed_s, 3) or None,
+                )
 
-    extras = [f"class {name}" if name in ("source", "time_s", "clock", "duration_s") else name for name in columns]
+    extras = [
+        f"class {name}" if name in ("source", "time_s", "clock", "duration_s") else name for name in columns
+    ]
     write_csv(out / "samples.csv", ["source", "time_s", *extras, "clock", "duration_s"], samples())
-    write_csv(out / "tracks.csv", ["source", "time_s", "track", "behavior", "x1", "y1", "x2", "y2", "confidence", "speed", "clock"], tracks())
-    write_csv(out / "bouts.csv", ["source", "track", "behavior", "start_s", "end_s", "duration_s", "complete", "clock"], bouts())
-    write_csv(out / "budget.csv", ["source", "behavior", "share", "mean_count", "cow_seconds", "observed_s"], budget())
+    write_csv(
+        out / "tracks.csv",
+        ["source", "time_s", "track", "behavior", "x1", "y1", "x2", "y2", "confidence", "speed", "clock"],
+        tracks(),
+    )
+    write_csv(
+        out / "bouts.csv",
+        ["source", "track", "behavior", "start_s", "end_s", "duration_s", "complete", "clock"],
+        bouts(),
+    )
+    write_csv(
+        out / "budget.csv",
+        ["source", "behavior", "share", "mean_count", "cow_seconds", "observed_s"],
+        budget(),
+    )

@@ -89,9 +89,16 @@ def build_timeline(
         if not inside.any():
             continue
         rows = np.zeros(len(boxes), SIGHTING)
-        rows["sample"], rows["track"], rows["box"], rows["seen"] = track.samples, len(parts), boxes, track.seen
+        rows["sample"], rows["track"], rows["box"], rows["seen"] = (
+            track.samples,
+            len(parts),
+            boxes,
+            track.seen,
+        )
         rows["confidence"], rows["speed"] = track.found.confidence, speeds(times, boxes, size)
-        rows["label"] = label_track(times, durations, track.found.scores, rows["speed"], zones.at_feed(boxes, size), classes)
+        rows["label"] = label_track(
+            times, durations, track.found.scores, rows["speed"], zones.at_feed(boxes, size), classes
+        )
         if len(rows) > 1:
             bouts += _bouts(len(parts), np.where(inside, rows["label"], -1), times, durations)
         parts.append(rows[inside])
@@ -104,7 +111,13 @@ def _bouts(track: int, labels: np.ndarray, times_s: np.ndarray, durations_s: np.
     """Runs of one label. A label of -1 is time outside the pen."""
     padded = np.concatenate([[-1], labels, [-1]])
     return [
-        Bout(track, int(labels[a]), times_s[a], times_s[b - 1] + durations_s[b - 1], bool(min(padded[[a, b + 1]]) >= 0))
+        Bout(
+            track,
+            int(labels[a]),
+            times_s[a],
+            times_s[b - 1] + durations_s[b - 1],
+            bool(min(padded[[a, b + 1]]) >= 0),
+        )
         for a, b in runs_of(labels)
         if labels[a] >= 0
     ]

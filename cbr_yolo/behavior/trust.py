@@ -47,19 +47,49 @@ def weigh_evidence(timelines: Sequence[Timeline], zones: Zones, head_count: int 
     signs = []
     if len(sightings):
         confidence = np.median(sightings["confidence"][sightings["seen"]])
-        signs.append(Sign("confidence", "median confidence in the cows counted", float(confidence), least=0.6))
+        signs.append(
+            Sign("confidence", "median confidence in the cows counted", float(confidence), least=0.6)
+        )
     doubtful, clear = np.sum(np.abs(raw - SURE) < 0.15), np.sum(raw >= SURE + 0.15)
     if doubtful + clear >= max(1, 0.1 * sum(map(len, cows))):
-        signs.append(Sign("doubt", "share of boxes that could go either way", float(doubtful / (doubtful + clear)), most=0.4))
+        signs.append(
+            Sign(
+                "doubt",
+                "share of boxes that could go either way",
+                float(doubtful / (doubtful + clear)),
+                most=0.4,
+            )
+        )
 
     close = [np.diff(timeline.observation.times_s) <= SPARSE_S for timeline in timelines]
     if len(sightings) and any(pairs.any() for pairs in close):
         missed = 1 - sightings["seen"].mean()
-        signs.append(Sign("flicker", "share of a tracked cow's frames in which she was missed", float(missed), most=0.1))
+        signs.append(
+            Sign(
+                "flicker", "share of a tracked cow's frames in which she was missed", float(missed), most=0.1
+            )
+        )
         changes = sum(np.abs(np.diff(count))[pairs].sum() for count, pairs in zip(cows, close, strict=True))
-        cow_seconds = sum(timeline.durations_s @ count for timeline, count in zip(timelines, cows, strict=True))
-        signs.append(Sign("jumps", "chance each second that a cow appears or vanishes", float(min(1, changes / cow_seconds)), most=0.12))
+        cow_seconds = sum(
+            timeline.durations_s @ count for timeline, count in zip(timelines, cows, strict=True)
+        )
+        signs.append(
+            Sign(
+                "jumps",
+                "chance each second that a cow appears or vanishes",
+                float(min(1, changes / cow_seconds)),
+                most=0.12,
+            )
+        )
     if head_count:
         found = np.concatenate(cows) / head_count
-        signs.append(Sign("head count", f"median count as a share of the {head_count} expected", float(np.median(found)), 0.75, 1.25))
+        signs.append(
+            Sign(
+                "head count",
+                f"median count as a share of the {head_count} expected",
+                float(np.median(found)),
+                0.75,
+                1.25,
+            )
+        )
     return signs

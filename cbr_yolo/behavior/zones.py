@@ -24,7 +24,9 @@ class Zones:
 
     file: str = ""
     polygons: dict[str, list[list[list[float]]]] = field(default_factory=dict)
-    _masks: dict[tuple[str, tuple[int, int]], np.ndarray] = field(default_factory=dict, compare=False, repr=False)
+    _masks: dict[tuple[str, tuple[int, int]], np.ndarray] = field(
+        default_factory=dict, compare=False, repr=False
+    )
 
     def outlines(self, name: str, size: tuple[int, int]) -> list[np.ndarray]:
         """A zone's polygons as fractions of a frame of (width, height), which they must fit in."""
@@ -34,7 +36,8 @@ class Zones:
             if fractions.min() < 0 or fractions.max() > 1:
                 x, y = polygon[np.abs(fractions - 0.5).max(1).argmax()]
                 raise InputError(
-                    self.file, f"zone '{name}' has the point ({x:g}, {y:g}), outside the {size[0]}x{size[1]} frame"
+                    self.file,
+                    f"zone '{name}' has the point ({x:g}, {y:g}), outside the {size[0]}x{size[1]} frame",
                 )
             outlines.append(fractions)
         return outlines
@@ -85,6 +88,10 @@ def read_zones(path: Path) -> Zones:
             listed = value if isinstance(value[0][0], list) else [value]
             polygons[name] = [[[float(x), float(y)] for x, y in polygon] for polygon in listed]
         for points in map(np.array, polygons[name]):
-            if len(points) < 3 or not np.isfinite(points).all() or not cv2.contourArea(points.astype(np.float32)):
+            if (
+                len(points) < 3
+                or not np.isfinite(points).all()
+                or not cv2.contourArea(points.astype(np.float32))
+            ):
                 raise InputError(path, f"zone '{key}' needs three or more points that enclose an area")
     return Zones(str(path), polygons)

@@ -18,7 +18,9 @@ LOG_EVERY_S = 15
 
 def new_app() -> typer.Typer:
     """A command with plain help, which starts faster than the styled kind."""
-    return typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+    return typer.Typer(
+        add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
+    )
 
 
 def run_app(app: typer.Typer) -> None:

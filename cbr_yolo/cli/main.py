@@ -29,14 +29,28 @@ def behavior(
     inputs: Inputs,
     out: Out,
     fps: Annotated[float | None, typer.Option(help="Frames to analyze each second.  [default: 2]")] = None,
-    every: Annotated[str | None, typer.Option(metavar="TIME", help="Or one frame every 10s, 5m, 1h...")] = None,
+    every: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Or one frame every 10s, 5m, 1h...")
+    ] = None,
     weights: Weights = "behavior",
-    zones: Annotated[Path | None, typer.Option(metavar="FILE", help="YAML with `pen` and `feed` polygons.")] = None,
-    head_count: Annotated[int | None, typer.Option(min=1, help="Cows that should be in view, as a check.")] = None,
-    annotate: Annotated[bool, typer.Option("--annotate", help="Also write the footage with boxes drawn on.")] = False,
-    start: Annotated[str | None, typer.Option(metavar="TIME", help="When the recording began, in ISO 8601.")] = None,
-    timezone: Annotated[str | None, typer.Option(metavar="ZONE", help="The farm's.  [default: this machine's]")] = None,
-    imgsz: Annotated[int | None, typer.Option(min=64, max=2560, help="Longer side for the model.  [default: as trained]")] = None,
+    zones: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="YAML with `pen` and `feed` polygons.")
+    ] = None,
+    head_count: Annotated[
+        int | None, typer.Option(min=1, help="Cows that should be in view, as a check.")
+    ] = None,
+    annotate: Annotated[
+        bool, typer.Option("--annotate", help="Also write the footage with boxes drawn on.")
+    ] = False,
+    start: Annotated[
+        str | None, typer.Option(metavar="TIME", help="When the recording began, in ISO 8601.")
+    ] = None,
+    timezone: Annotated[
+        str | None, typer.Option(metavar="ZONE", help="The farm's.  [default: this machine's]")
+    ] = None,
+    imgsz: Annotated[
+        int | None, typer.Option(min=64, max=2560, help="Longer side for the model.  [default: as trained]")
+    ] = None,
     device: Device = "cpu",
 ) -> None:
     """Report how long cows stand, walk, eat and lie."""
@@ -77,7 +91,9 @@ def _summarize(run: "BehaviorRun", truth: dict[str, float] | None = None) -> Non
 def adapt(
     inputs: Inputs,
     out: Out,
-    labels: Annotated[Path | None, typer.Option(metavar="DATASET", help="Corrected frames, as a YOLO dataset.")] = None,
+    labels: Annotated[
+        Path | None, typer.Option(metavar="DATASET", help="Corrected frames, as a YOLO dataset.")
+    ] = None,
     weights: Weights = "behavior",
     minutes: Annotated[float, typer.Option(min=0.01, help="The most time to spend on fine-tuning.")] = 6.0,
     device: Device = "cpu",
@@ -86,7 +102,9 @@ def adapt(
     from cbr_yolo.adapt.run import adapt_to_farm
 
     with showing_progress() as progress:
-        result = adapt_to_farm(inputs, out, labels=labels, weights=weights, minutes=minutes, device=device, progress=progress)
+        result = adapt_to_farm(
+            inputs, out, labels=labels, weights=weights, minutes=minutes, device=device, progress=progress
+        )
     typer.echo(result.summary)
     finish(result.skipped)
 
@@ -105,7 +123,9 @@ def demo(out: Out = Path("out/demo")) -> None:
 def export(
     weights: Annotated[str, typer.Argument(metavar="W", help="A .pt, or the folder of a `yolo train` run.")],
     out: Out,
-    frames: Annotated[list[Path] | None, typer.Option(metavar="INPUT", help="Footage to quantize on.")] = None,
+    frames: Annotated[
+        list[Path] | None, typer.Option(metavar="INPUT", help="Footage to quantize on.")
+    ] = None,
 ) -> None:
     """Write a model folder that runs without torch."""
     from cbr_yolo.runtime.load import export_model

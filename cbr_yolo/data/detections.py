@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,6 +28,13 @@ class Detections:
     def __getitem__(self, rows: np.ndarray | list[int] | slice) -> Detections:
         return Detections(self.boxes[rows], self.scores[rows])
 
+    @staticmethod
+    def joined(parts: Sequence[Detections]) -> Detections:
+        """The rows of all the parts, in order."""
+        return Detections(
+            np.concatenate([part.boxes for part in parts]), np.concatenate([part.scores for part in parts])
+        )
+
     @property
     def confidence(self) -> np.ndarray:
         """That there is a cow at all. One who may be standing or walking splits her score."""
@@ -36,6 +44,10 @@ class Detections:
     def classes(self) -> np.ndarray:
         """The best class of each row."""
         return self.scores.argmax(1)
+
+    def pooled(self) -> Detections:
+        """The same with one class: a cow."""
+        return Detections(self.boxes, self.confidence[:, None])
 
     def sure(self) -> Detections:
         """The rows that count on their own."""
@@ -53,7 +65,8 @@ def merge_overlaps(found: Detections, same_iou: float = 0.6, most: int = 300) ->
     """
     weights = found.scores.sum(1)
     left = np.argsort(-weights, kind="stable")[: 10 * most]
-    kept, boxes = [], []
+    kept: list[int] = []
+    boxes = []
     while len(left) and len(kept) < most:
         same = iou(found.boxes[left[:1]], found.boxes[left])[0] > same_iou
         same[0] = True

@@ -81,7 +81,11 @@ def _folder_files(source: Path) -> tuple[Path, list[Path], set[Path]]:
 def _dataset_files(dataset: YoloDataset) -> tuple[Path, list[Path], set[Path]]:
     photos = [photo for split in dataset.splits.values() for photo in split]
     files = list(dict.fromkeys([*photos, *filter(Path.is_file, map(label_path, photos))]))
-    root = next(folder for folder in (dataset.root, *dataset.root.parents) if all(f.is_relative_to(folder) for f in files))
+    root = next(
+        folder
+        for folder in (dataset.root, *dataset.root.parents)
+        if all(f.is_relative_to(folder) for f in files)
+    )
     # A photo that is also scored on stays clean.
     kept_clean = {photo for split, members in dataset.splits.items() if split != "train" for photo in members}
     return root, files, set(dataset.splits.get("train", [])) - kept_clean
@@ -98,4 +102,7 @@ def _write_spec(dataset: YoloDataset, root: Path, file: Path) -> None:
             spec[split] = f"{split}.txt"
             lines = [f"./{photo.relative_to(root).as_posix()}\n" for photo in dataset.splits[split]]
             file.with_name(f"{split}.txt").write_text("".join(lines), encoding="utf-8")
-    file.write_text(yaml.safe_dump({**spec, "names": dataset.names}, sort_keys=False, allow_unicode=True), encoding="utf-8")
+    file.write_text(
+        yaml.safe_dump({**spec, "names": dataset.names}, sort_keys=False, allow_unicode=True),
+        encoding="utf-8",
+    )

@@ -55,7 +55,9 @@ def read_dataset(path: Path) -> YoloDataset:
         for split in SPLITS
         if (value := spec.get(split))
     }
-    splits = {split: [photo for place in places for photo in _photos_at(place)] for split, places in entries.items()}
+    splits = {
+        split: [photo for place in places for photo in _photos_at(place)] for split, places in entries.items()
+    }
     return YoloDataset(root, [str(name) for name in names], entries, splits)
 
 
@@ -70,10 +72,11 @@ def _locate(root: Path, entry: str, file: Path) -> Path:
 def _photos_at(place: Path) -> list[Path]:
     if place.is_dir():
         return find_files(place, PHOTO_SUFFIXES)
-    return [Path(os.path.normpath(place.parent / line)) for line in _lines(place) if line]
+    return [Path(os.path.normpath(place.parent / line)) for line in read_lines(place) if line]
 
 
-def _lines(file: Path) -> list[str]:
+def read_lines(file: Path) -> list[str]:
+    """A text file's lines, stripped."""
     with reading(file):
         return [line.strip() for line in file.read_text(encoding="utf-8-sig").splitlines()]
 
@@ -93,7 +96,7 @@ def read_boxes(photo: Path, class_count: int) -> tuple[np.ndarray, np.ndarray]:
     """
     file = label_path(photo)
     boxes, classes = [], []
-    for number, line in enumerate(_lines(file) if file.is_file() else [], start=1):
+    for number, line in enumerate(read_lines(file) if file.is_file() else [], start=1):
         if not line:
             continue
         with reading(file, what=f"line {number}"):

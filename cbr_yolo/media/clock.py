@@ -57,5 +57,7 @@ def clock_text(start: datetime | None, time_s: float, zone: ZoneInfo | None) -> 
     if start is None:
         return None
     # Added in UTC, because an hour on the wall is not an hour when the clocks change.
-    moment = (start if start.tzinfo else start.replace(tzinfo=zone)).astimezone(UTC) + timedelta(seconds=time_s)
+    moment = (start if start.tzinfo else start.replace(tzinfo=zone)).astimezone(UTC) + timedelta(
+        seconds=time_s
+    )
     return moment.astimezone(zone).isoformat(timespec="milliseconds")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import os
+import itertools
 import re
 from collections.abc import Collection, Iterable
 from pathlib import Path
@@ -38,13 +38,13 @@ def is_photo(path: Path) -> bool:
     return path.suffix.lower() in PHOTO_SUFFIXES
 
 
-def find_footage(inputs: Iterable[str | Path], leaving_out: Path | None = None) -> list[Path]:
+def find_footage(inputs: str | Path | Iterable[str | Path], leaving_out: Path | None = None) -> list[Path]:
     """The files named and the videos and photos in the folders named, each once.
 
     `leaving_out` is the output folder, so that a run never reads its own pictures.
     """
     found: list[Path] = []
-    for path in map(Path, inputs):
+    for path in map(Path, [inputs] if isinstance(inputs, str | Path) else inputs):
         files = [path]
         if path.is_dir():
             files = find_files(path, PHOTO_SUFFIXES | VIDEO_SUFFIXES)
@@ -60,5 +60,6 @@ def find_footage(inputs: Iterable[str | Path], leaving_out: Path | None = None) 
 
 def short_names(paths: Collection[Path]) -> dict[Path, str]:
     """Name files from the deepest folder that holds them all, so that equal names stay apart."""
-    shared = len(os.path.commonprefix([path.parent.parts for path in paths]))
+    levels = zip(*(path.parent.parts for path in paths), strict=False)
+    shared = len(list(itertools.takewhile(lambda names: len(set(names)) == 1, levels)))
     return {path: Path(*path.parts[shared:]).as_posix() for path in paths}

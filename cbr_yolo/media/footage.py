@@ -1,10 +1,9 @@
-"""A few frames from across a user's files, to calibrate a model on."""
+"""A few frames from across a user's files, to calibrate or train a model on."""
 
 from __future__ import annotations
 
-import contextlib
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,11 +11,11 @@ import numpy as np
 
 from cbr_yolo.errors import InputError
 from cbr_yolo.media.files import is_photo
-from cbr_yolo.media.photos import fit_to, read_photo
+from cbr_yolo.media.photos import read_photo, within
 from cbr_yolo.media.video import Video
 
 Item = TypeVar("Item")
-LONGEST_LOOK_S = 300
+CLOSEST_S = 0.4
 
 
 def spread(items: Sequence[Item], count: int) -> list[Item]:
@@ -24,17 +23,29 @@ def spread(items: Sequence[Item], count: int) -> list[Item]:
     return [items[i] for i in np.linspace(0, len(items) - 1, min(count, len(items))).round().astype(int)]
 
 
-def some_frames(files: Sequence[Path], count: int = 48, side_px: int = 1280) -> list[np.ndarray]:
-    """About `count` frames. Unreadable files are passed over: the run itself reports them."""
+def skim(
+    files: Sequence[Path], count: int, side_px: int, skipped: list[InputError]
+) -> Iterator[tuple[Path, float, np.ndarray]]:
+    """About `count` frames from across the files, in order, each with its file and time.
+
+    A file that cannot be read is added to `skipped`.
+    """
     files = spread(files, count)
     each = -(-count // len(files))
-    frames = []
     for path in files:
-        with contextlib.suppress(InputError):
+        try:
             if is_photo(path):
-                frames.append(fit_to(read_photo(path), side_px))
+                yield path, 0.0, within(read_photo(path), side_px)
             else:
                 video = Video(path)
-                every_s = min(video.declared_s or each, LONGEST_LOOK_S / len(files)) / each
-                frames += [image for _, image in itertools.islice(video.sample(every_s, side_px), each)]
-    return frames
+                every_s = max(CLOSEST_S, (video.declared_s or each) / each)
+                yield from (
+                    (path, *frame) for frame in itertools.islice(video.glimpses(every_s, side_px), each)
+                )
+        except InputError as error:
+            skipped.append(error)
+
+
+def some_frames(files: Sequence[Path]) -> list[np.ndarray]:
+    """Enough frames to quantize a model on. Unreadable files are for the run itself to report."""
+    return [image for _, _, image in skim(files, 48, 1280, skipped=[])]

@@ -48,3 +48,8 @@ def to_jpeg(image: np.ndarray) -> bytes:
 def from_jpeg(encoded: bytes) -> np.ndarray:
     """The reverse of `to_jpeg`."""
     return np.array(Image.open(io.BytesIO(encoded)))
+
+
+def within(image: np.ndarray, side_px: int) -> np.ndarray:
+    """Like `fit_to`, but never enlarges."""
+    return fit_to(image, min(side_px, max(image.shape[:2])))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -17,6 +18,7 @@ from cbr_yolo.errors import InputError, reading
 # A pause is a gap in the recording when it is longer than both of these.
 GAP_S = 1.0
 GAP_FRAMES = 5
+SEEK_S = 5.0
 
 
 @dataclass
@@ -45,6 +47,7 @@ class Video:
             self.created = _parse_time(container.metadata.get("creation_time"))
             self._period_s = 1 / float(stream.guessed_rate or stream.average_rate or 25)
             self._pixel_shape = float(stream.sample_aspect_ratio or 1)
+        self._converter = av.video.reformatter.VideoReformatter()
         self.size = (0, 0)
         """Width and height as a player shows them, known from the first frame on."""
 
@@ -65,19 +68,33 @@ class Video:
 
         Only those frames are converted, straight to that size.
         """
-        converter = av.video.reformatter.VideoReformatter()
         last_slot = -1
         for time_s, frame in self._frames():
             slot = math.floor((time_s + 1e-3) / every_s)  # some containers round to milliseconds
             if slot > last_slot:
                 last_slot = slot
-                turns = round(frame.rotation / 90) % 4
-                shown = frame.width * self._pixel_shape, frame.height
-                if self.size == (0, 0):
-                    self.size = round(shown[turns % 2]), round(shown[1 - turns % 2])
-                width, height = (max(1, round(side * min(1, side_px / max(shown)))) for side in shown)
-                rgb = converter.reformat(frame, width, height, "rgb24", interpolation="AREA", threads=1)
-                yield time_s, np.ascontiguousarray(np.rot90(rgb.to_ndarray(), turns))
+                yield time_s, self._pixels(frame, side_px)
+
+    def glimpses(self, every_s: float, side_px: int) -> Iterator[tuple[float, np.ndarray]]:
+        """Frames roughly `every_s` apart. When that is long, it jumps between keyframes."""
+        if every_s < SEEK_S or not self.declared_s:
+            yield from self.sample(every_s, side_px)
+            return
+        with self._open() as container:
+            stream = container.streams.video[0]
+            for time_s in np.arange(0, self.declared_s, every_s):
+                with contextlib.suppress(av.FFmpegError, StopIteration):  # a damaged stretch
+                    container.seek((stream.start_time or 0) + int(time_s / stream.time_base), stream=stream)
+                    yield float(time_s), self._pixels(next(container.decode(stream)), side_px)
+
+    def _pixels(self, frame: Any, side_px: int) -> np.ndarray:
+        turns = round(frame.rotation / 90) % 4
+        shown = frame.width * self._pixel_shape, frame.height
+        if self.size == (0, 0):
+            self.size = round(shown[turns % 2]), round(shown[1 - turns % 2])
+        width, height = (max(1, round(side * min(1, side_px / max(shown)))) for side in shown)
+        rgb = self._converter.reformat(frame, width, height, "rgb24", interpolation="AREA", threads=1)
+        return np.ascontiguousarray(np.rot90(rgb.to_ndarray(), turns))
 
     def _frames(self) -> Iterator[tuple[float, Any]]:
         """Every frame that decodes, with its time from the first one."""
@@ -104,7 +121,8 @@ class Video:
         self.coverage.gaps = [(times[i] + period_s, times[i + 1]) for i in pauses]
         if self.declared_s and self.declared_s - self.coverage.length_s > max(GAP_S, GAP_FRAMES * period_s):
             self.coverage.damage = (
-                f"truncated: it ends at {self.coverage.length_s:.1f} s of the {self.declared_s:.1f} s that it declares"
+                f"truncated: it ends at {self.coverage.length_s:.1f} s "
+                f"of the {self.declared_s:.1f} s that it declares"
             )
 
     def _decode(self) -> Iterator[Any]:

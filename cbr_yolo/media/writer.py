@@ -14,7 +14,9 @@ def write_video(path: Path, frames: Iterable[tuple[float, np.ndarray]], fps: flo
     """Encode (time, RGB) pairs at the first one's size. `fps` only sets how long the last is shown."""
     tick = Fraction(1, 90000)
     with av.open(str(path.absolute()), "w", format="mp4", options={"movflags": "faststart"}) as container:
-        stream = container.add_stream("libx264", Fraction(fps).limit_denominator(1001), {"preset": "veryfast"})
+        stream = container.add_stream(
+            "libx264", Fraction(fps).limit_denominator(1001), {"preset": "veryfast"}
+        )
         stream.pix_fmt, stream.codec_context.time_base = "yuv420p", tick
         for index, (time_s, image) in enumerate(frames):
             if not index:

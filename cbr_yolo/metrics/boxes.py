@@ -18,7 +18,9 @@ Truth = tuple[np.ndarray, np.ndarray]
 """One image's true boxes and their classes."""
 
 
-def average_precision(found: Sequence[Detections], truths: Sequence[Truth], names: Sequence[str]) -> dict[str, float]:
+def average_precision(
+    found: Sequence[Detections], truths: Sequence[Truth], names: Sequence[str]
+) -> dict[str, float]:
     """`map50`, `map50_95`, and the AP50 of each class that has a true box."""
 
     def coco(rows: list[tuple[int, np.ndarray, int, float]]) -> Any:
@@ -27,7 +29,13 @@ def average_precision(found: Sequence[Detections], truths: Sequence[Truth], name
             "images": [{"id": image} for image in range(len(truths))],
             "categories": [{"id": class_id} for class_id in range(len(names))],
             "annotations": [
-                {"id": number, "image_id": image, "category_id": int(class_id), "score": float(score), "iscrowd": 0}
+                {
+                    "id": number,
+                    "image_id": image,
+                    "category_id": int(class_id),
+                    "score": float(score),
+                    "iscrowd": 0,
+                }
                 | {"bbox": [*map(float, box[:2]), *map(float, sizes(box))], "area": float(areas(box))}
                 for number, (image, box, class_id, score) in enumerate(rows, start=1)
             ],
@@ -35,8 +43,16 @@ def average_precision(found: Sequence[Detections], truths: Sequence[Truth], name
         dataset.createIndex()
         return dataset
 
-    true = [(i, box, c, 1.0) for i, (boxes, classes) in enumerate(truths) for box, c in zip(boxes, classes, strict=True)]
-    guessed = [(i, d.boxes[row], c, d.scores[row, c]) for i, d in enumerate(found) for row, c in np.argwhere(d.scores > 1e-3)]
+    true = [
+        (i, box, c, 1.0)
+        for i, (boxes, classes) in enumerate(truths)
+        for box, c in zip(boxes, classes, strict=True)
+    ]
+    guessed = [
+        (i, d.boxes[row], c, d.scores[row, c])
+        for i, d in enumerate(found)
+        for row, c in np.argwhere(d.scores > 1e-3)
+    ]
     with contextlib.redirect_stdout(io.StringIO()):
         scorer = COCOeval(coco(true), coco(guessed), "bbox")
         scorer.params.areaRng, scorer.params.areaRngLbl, scorer.params.maxDets = [[0, np.inf]], ["all"], [300]

@@ -21,5 +21,7 @@ def run_demo(out: str | Path, progress: Progress = silent) -> tuple[BehaviorRun,
         progress("Drawing the scene", 0, None)
         with replacing(video) as file:
             write_video(file, DEMO_PEN.frames(FPS), FPS)
-    run = analyze_behavior(video, out, every_s=0.2, head_count=len(DEMO_PEN.actors), annotate=True, progress=progress)
+    run = analyze_behavior(
+        video, out, every_s=0.2, head_count=len(DEMO_PEN.actors), annotate=True, progress=progress
+    )
     return run, DEMO_PEN.shares()

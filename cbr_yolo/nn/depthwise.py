@@ -26,13 +26,15 @@ def _gradient(which: int, upstream: Tensor, x: Tensor, weight: Tensor, stride: A
 
 class _Depthwise(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None, stride: Any, padding: Any) -> Tensor:
+    def forward(
+        ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None, stride: Any, padding: Any
+    ) -> Tensor:
         ctx.save_for_backward(x, weight)
         ctx.geometry = stride, padding
         return F.conv2d(x, weight, bias, stride, padding, 1, len(weight))
 
     @staticmethod
-    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
         (x, weight), (stride, padding) = ctx.saved_tensors, ctx.geometry
         upstream = upstream.contiguous(memory_format=torch.channels_last)
         precision = torch.float32 if max(stride) > 1 else x.dtype
@@ -46,7 +48,11 @@ class _Depthwise(torch.autograd.Function):
             strips = []
             for index, strip in enumerate(weight.split(TUNED_COLUMNS, 3)):
                 view = padded.narrow(3, index * TUNED_COLUMNS, reach + strip.shape[3])
-                strips.append(_gradient(1, upstream, view.contiguous(memory_format=torch.channels_last), strip, stride, (0, 0)))
+                strips.append(
+                    _gradient(
+                        1, upstream, view.contiguous(memory_format=torch.channels_last), strip, stride, (0, 0)
+                    )
+                )
             for_weight = torch.cat(strips, 3)
         return for_input, for_weight, upstream.sum((0, 2, 3)) if ctx.needs_input_grad[2] else None, None, None
 
@@ -54,7 +60,9 @@ class _Depthwise(torch.autograd.Function):
 class FastDepthwise(TorchFunctionMode):
     """Within this context, each depthwise `nn.Conv2d` that is being trained gets those gradients."""
 
-    def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
         if func is torch.conv2d and len(args) == 7:
             x, weight, bias, stride, padding, dilation, groups = args
             plain = dilation == (1, 1) and not isinstance(padding, str)

@@ -43,5 +43,5 @@ class LMFDDetect(Detect):
 
     def bias_init(self) -> None:
         """Start from about five objects in an image, as the stock head does at its middle level."""
-        nn.init.constant_(self.box.bias, 1.0)
-        nn.init.constant_(self.cls.bias, math.log(5 / self.nc / (640 / 16) ** 2))
+        nn.init.constant_(self.box.get_parameter("bias"), 1.0)
+        nn.init.constant_(self.cls.get_parameter("bias"), math.log(5 / self.nc / (640 / 16) ** 2))

@@ -13,7 +13,9 @@ from ultralytics.nn.modules import Conv
 class InvertedBottleneck(nn.Module):
     """Depthwise, expand, depthwise, project. A kernel size of 0 leaves that depthwise step out."""
 
-    def __init__(self, c_in: int, c_out: int, expansion: int, k_start: int, k_middle: int, stride: int = 1) -> None:
+    def __init__(
+        self, c_in: int, c_out: int, expansion: int, k_start: int, k_middle: int, stride: int = 1
+    ) -> None:
         super().__init__()
         wide = c_in * expansion
         self.residual = stride == 1 and c_in == c_out

@@ -30,7 +30,9 @@ class StarStage(nn.Sequential):
     """Halve the map with a 3x3 convolution, then apply `depth` star blocks."""
 
     def __init__(self, c_in: int, c_out: int, depth: int = 1, expansion: int = 3) -> None:
-        super().__init__(Conv(c_in, c_out, 3, 2, act=False), *(StarBlock(c_out, expansion) for _ in range(depth)))
+        super().__init__(
+            Conv(c_in, c_out, 3, 2, act=False), *(StarBlock(c_out, expansion) for _ in range(depth))
+        )
 
 
 class StarStem(nn.Sequential):

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import importlib
 import sys
+from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 
@@ -19,7 +20,9 @@ PATCHES = {
 class PatchOnImport:
     """An import finder that runs our `patch(module)` right after each module in `PATCHES`."""
 
-    def find_spec(self, name: str, path: list[str] | None = None, target: object = None) -> ModuleSpec | None:
+    def find_spec(
+        self, name: str, path: Sequence[str] | None = None, target: object = None
+    ) -> ModuleSpec | None:
         spec = PathFinder.find_spec(name, path) if name in PATCHES else None
         if spec is not None and spec.loader is not None:
             execute = spec.loader.exec_module

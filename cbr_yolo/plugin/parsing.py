@@ -28,7 +28,7 @@ def parse_model(stock: Callable[..., Any], d: dict[str, Any], ch: int, verbose: 
     depth, width, widest = _scaling(d)
     ours = {}
     stand_ins = list(rows)
-    for index, (source, repeats, name, arguments) in enumerate(rows):
+    for index, (_, repeats, name, arguments) in enumerate(rows):
         if name in known:
             head = issubclass(known[name], Detect)
             c_out = d["nc"] if head else make_divisible(min(arguments[0], widest) * width, 8)
@@ -63,7 +63,9 @@ def _scaling(d: dict[str, Any]) -> tuple[float, float, float]:
 
 
 @torch.no_grad()
-def _replace_placeholders(model: Any, ours: dict[int, tuple[Any, int, list[Any]]], ch: int, reg_max: int) -> None:
+def _replace_placeholders(
+    model: Any, ours: dict[int, tuple[Any, int, list[Any]]], ch: int, reg_max: int
+) -> None:
     outputs: list[Any] = []
     x: Any = torch.zeros(1, ch, 128, 128)
     for index, layer in enumerate(model):

@@ -46,11 +46,18 @@ class RunFolder:
             raise InputError(path, "--out must be a folder, and this is a file")
         if (path / MANIFEST).exists():
             self.earlier = read_versioned(path / MANIFEST, FORMAT)
-            old, new = ({"command": run.get("command"), **run.get("settings", {})} for run in (self.earlier, self._header))
+            old, new = (
+                {"command": run.get("command"), **run.get("settings", {})}
+                for run in (self.earlier, self._header)
+            )
             if changed := [key for key in new if new[key] != old.get(key)]:
-                raise InputError(path, f"holds an earlier run with a different {changed[0]}: choose another --out")
+                raise InputError(
+                    path, f"holds an earlier run with a different {changed[0]}: choose another --out"
+                )
         elif taken := [name for name in (*outputs, STORE) if (path / name).exists()]:
-            raise InputError(path, f"already has a {taken[0]} that this run did not write: choose another --out")
+            raise InputError(
+                path, f"already has a {taken[0]} that this run did not write: choose another --out"
+            )
 
     def begin(self) -> None:
         """Claim the folder, so that an interrupted run can be resumed."""
@@ -68,7 +75,9 @@ class RunFolder:
             closing(sqlite3.connect(self.path / STORE)) as store,
             store,
         ):
-            store.execute("CREATE TABLE IF NOT EXISTS results (path TEXT PRIMARY KEY, fingerprint TEXT, result BLOB)")
+            store.execute(
+                "CREATE TABLE IF NOT EXISTS results (path TEXT PRIMARY KEY, fingerprint TEXT, result BLOB)"
+            )
             yield store
 
     def stored(self) -> dict[Path, tuple[str, bytes]]:
@@ -76,11 +85,15 @@ class RunFolder:
         if not (self.path / STORE).exists():
             return {}
         with self._store() as store:
-            return {Path(path): (mark, result) for path, mark, result in store.execute("SELECT * FROM results")}
+            return {
+                Path(path): (mark, result) for path, mark, result in store.execute("SELECT * FROM results")
+            }
 
     def keep(self, results: dict[Path, tuple[str, bytes]], dropping: Iterable[Path] = ()) -> None:
         """Store results and forget others, in one transaction."""
         self.begin()
         with self._store() as store:
             store.executemany("DELETE FROM results WHERE path = ?", [(str(path),) for path in dropping])
-            store.executemany("REPLACE INTO results VALUES (?, ?, ?)", [(str(path), *row) for path, row in results.items()])
+            store.executemany(
+                "REPLACE INTO results VALUES (?, ?, ?)", [(str(path), *row) for path, row in results.items()]
+            )

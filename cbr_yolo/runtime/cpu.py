@@ -29,7 +29,11 @@ class CpuEngine:
         self._model = steps.build()
         # Left alone, OpenVINO picks bfloat16 on some CPUs, and boxes would differ between machines.
         # Pinned threads would fight the decoder for a core while another stood idle.
-        self._options = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False}
+        self._options = {
+            "INFERENCE_PRECISION_HINT": "f32",
+            "INFERENCE_NUM_THREADS": threads,
+            "ENABLE_CPU_PINNING": False,
+        }
         self._requests: dict[tuple[int, ...], Any] = {}
 
     def __call__(self, image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -39,6 +43,8 @@ class CpuEngine:
         if shape not in self._requests:
             model = self._model.clone()
             model.reshape([1, *shape])
-            self._requests[shape] = self._core.compile_model(model, "CPU", self._options).create_infer_request()
+            self._requests[shape] = self._core.compile_model(
+                model, "CPU", self._options
+            ).create_infer_request()
         outputs = self._requests[shape].infer(image[None], share_inputs=True, share_outputs=True)
         return outputs[0][0], outputs[1][0]

@@ -41,7 +41,9 @@ class YoloDetector:
         cells = np.flatnonzero(logits.max(0) > np.log(share / (1 - share)))
         points, strides = (part[cells] for part in _cells(padded.shape[:2], tuple(self.card.strides)))
         boxes = (points + distances[:, cells].T * (-1, -1, 1, 1)) * strides
-        found = Detections(boxes.clip(0, frame_box(fitted)), 1 / (1 + np.exp(-logits[:, cells].T.clip(-50, 50))))
+        found = Detections(
+            boxes.clip(0, frame_box(fitted)), 1 / (1 + np.exp(-logits[:, cells].T.clip(-50, 50)))
+        )
         found = found[(found.confidence >= least) & (found.boxes[:, 2:] > found.boxes[:, :2]).all(1)]
         return merge_overlaps(found).scaled(frame_box(image) / frame_box(fitted))
 

@@ -36,7 +36,9 @@ def find_checkpoint(weights: str | Path) -> Path:
     for candidate in (path, path / CHECKPOINT, path / "weights" / "best.pt"):
         if candidate.suffix == ".pt" and candidate.is_file():
             return candidate
-    raise InputError(weights, f"expected a .pt file, a model's folder, or one of: {', '.join(SHIPPED)}, {TEACHER}")
+    raise InputError(
+        weights, f"expected a .pt file, a model's folder, or one of: {', '.join(SHIPPED)}, {TEACHER}"
+    )
 
 
 def load_detector(
@@ -57,21 +59,31 @@ def load_detector(
         from cbr_yolo.training.teacher import Teacher
 
         return Teacher(device)
-    checkpoint = find_checkpoint(weights)
-    folder, sha256 = checkpoint.parent, file_hash(checkpoint)
-    if not _holds(folder, sha256):
-        cache = os.environ.get(CACHE_VARIABLE) or user_cache_path("cbr-yolo")
-        folder = Path(cache) / f"{sha256[:24]}-{FORMAT}"
-        if not _holds(folder, sha256):
-            progress(f"Exporting {checkpoint.name}, once", 0, None)
-            _export_in_child(checkpoint, folder, frames())
+    folder = model_folder(weights, frames, progress)
     card = ModelCard.read(folder)
     card = dataclasses.replace(card, side_px=side_px or card.side_px)
     if device == "cpu":
         return YoloDetector(card, CpuEngine(folder / GRAPH, threads))
     from cbr_yolo.training.torch_engine import TorchEngine
 
-    return YoloDetector(dataclasses.replace(card, precision="float32"), TorchEngine(checkpoint, device))
+    return YoloDetector(
+        dataclasses.replace(card, precision="float32"), TorchEngine(folder / CHECKPOINT, device)
+    )
+
+
+def model_folder(
+    weights: str | Path, frames: Callable[[], Sequence[np.ndarray]] = list, progress: Progress = silent
+) -> Path:
+    """The model folder that a checkpoint is in, or else its export in the cache."""
+    checkpoint = find_checkpoint(weights)
+    sha256 = file_hash(checkpoint)
+    if checkpoint.name == CHECKPOINT and _holds(checkpoint.parent, sha256):
+        return checkpoint.parent
+    folder = Path(os.environ.get(CACHE_VARIABLE) or user_cache_path("cbr-yolo")) / f"{sha256[:24]}-{FORMAT}"
+    if not _holds(folder, sha256):
+        progress(f"Exporting {checkpoint.name}, once", 0, None)
+        _export_in_child(checkpoint, folder, frames())
+    return folder
 
 
 def export_model(weights: str | Path, out: str | Path, footage: Sequence[str | Path] = ()) -> ModelCard:
@@ -85,7 +97,9 @@ def export_model(weights: str | Path, out: str | Path, footage: Sequence[str | P
 
 
 def _holds(folder: Path, sha256: str) -> bool:
-    return (folder / CARD).is_file() and (folder / GRAPH).is_file() and ModelCard.read(folder).sha256 == sha256
+    return (
+        (folder / CARD).is_file() and (folder / GRAPH).is_file() and ModelCard.read(folder).sha256 == sha256
+    )
 
 
 def _export_in_child(checkpoint: Path, folder: Path, frames: Sequence[np.ndarray]) -> None:
@@ -94,7 +108,17 @@ def _export_in_child(checkpoint: Path, folder: Path, frames: Sequence[np.ndarray
         for index, frame in enumerate(frames):
             write_photo(Path(scratch) / f"{index}.bmp", frame)
         # -P keeps the working folder, which may be a stranger's dataset, off the import path.
-        command = [sys.executable, "-P", "-m", "cbr_yolo.training.package", checkpoint.absolute(), folder, scratch]
-        child = subprocess.run(list(map(str, command)), capture_output=True, text=True, errors="replace", check=False)
+        command = [
+            sys.executable,
+            "-P",
+            "-m",
+            "cbr_yolo.training.package",
+            checkpoint.absolute(),
+            folder,
+            scratch,
+        ]
+        child = subprocess.run(
+            list(map(str, command)), capture_output=True, text=True, errors="replace", check=False
+        )
     if child.returncode:
         raise InputError(checkpoint, (child.stderr.strip().splitlines() or ["the export was killed"])[-1])

@@ -5,7 +5,15 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-_FLOORS = [(120, 118, 114), (70, 66, 60), (95, 80, 55), (175, 165, 150), (170, 145, 90), (45, 44, 46), (90, 110, 60)]
+_FLOORS = [
+    (120, 118, 114),
+    (70, 66, 60),
+    (95, 80, 55),
+    (175, 165, 150),
+    (170, 145, 90),
+    (45, 44, 46),
+    (90, 110, 60),
+]
 
 
 def clouds(size: tuple[int, int], cells: int, rng: np.random.Generator) -> np.ndarray:
@@ -30,7 +38,13 @@ def draw_floor(size: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
         cv2.polylines(floor, straws, False, (color * rng.uniform(0.6, 1.5)).tolist())
     if rng.random() < 0.5:  # slats or grooves
         corners = _panel(size, rng, rng.uniform(0.4, 1.5))
-        cv2.polylines(floor, _bars(corners, int(rng.integers(10, 50))), False, (color * 0.45).tolist(), int(rng.integers(1, 4)))  # fmt: skip
+        cv2.polylines(
+            floor,
+            _bars(corners, int(rng.integers(10, 50))),
+            False,
+            (color * 0.45).tolist(),
+            int(rng.integers(1, 4)),
+        )
     return floor
 
 
@@ -84,5 +98,7 @@ def paste(
         return window, np.zeros((y2 - y1, x2 - x1), np.float32)
     part = sprite[y1 - y : y2 - y, x1 - x : x2 - x]
     opacity = part[..., 3] * np.float32(1 / 255)
-    image[window] = cv2.blendLinear(cv2.cvtColor(part, cv2.COLOR_RGBA2RGB), image[window], opacity, 1 - opacity)
+    image[window] = cv2.blendLinear(
+        cv2.cvtColor(part, cv2.COLOR_RGBA2RGB), image[window], opacity, 1 - opacity
+    )
     return window, opacity

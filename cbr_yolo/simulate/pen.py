@@ -53,7 +53,10 @@ class Pen:
         """The true time budget."""
         steps = [step for actor in self.actors for step in actor.script]
         total_s = sum(seconds for _, seconds in steps)
-        return {name: sum(seconds for behavior, seconds in steps if behavior == name) / total_s for name in BEHAVIORS}
+        return {
+            name: sum(seconds for behavior, seconds in steps if behavior == name) / total_s
+            for name in BEHAVIORS
+        }
 
     def frames(self, fps: float) -> Iterator[tuple[float, np.ndarray]]:
         """Each frame's time and RGB pixels."""
@@ -67,19 +70,34 @@ class Pen:
                 sprite, ground = draw(Cow(actor.seed, behavior, actor.heading_deg, stride))
                 heading = np.radians(actor.heading_deg)
                 ahead = np.array([np.cos(heading), -np.sin(heading) * np.sin(np.radians(TILT_DEG))])
-                x, y = (np.multiply(actor.place, self.size) + ahead * walked_m * px_per_m - ground).round().astype(int)
+                x, y = (
+                    (np.multiply(actor.place, self.size) + ahead * walked_m * px_per_m - ground)
+                    .round()
+                    .astype(int)
+                )
                 paste(image, sprite, (x, y), shadow=(3, 6))
             yield float(time_s), image
 
     def _empty(self) -> np.ndarray:
         rng, (width, height) = np.random.default_rng(1), self.size
-        shade = 1 + sum(clouds(self.size, cells, rng) * amount for cells, amount in ((5, 0.05), (40, 0.03), (400, 0.04)))
+        shade = 1 + sum(
+            clouds(self.size, cells, rng) * amount for cells, amount in ((5, 0.05), (40, 0.03), (400, 0.04))
+        )
         color = np.full((height, width, 3), (128, 122, 112), np.float32)
         color[int(0.68 * height) :] = (176, 150, 98)  # a straw bed
         color[: int(0.1 * height)] = (104, 110, 62)  # silage, behind the barrier
-        image = (color * shade[..., None]).clip(0, 255).astype(np.uint8)
-        rails = [[(0, y), (1, y)] for y in (0.03, 0.1)] + [[(x, 0.03), (x, 0.1)] for x in np.arange(0.02, 1, 0.06)]
-        cv2.polylines(image, (np.array(rails) * self.size).astype(np.int32), False, (190, 195, 200), max(2, width // 300), cv2.LINE_AA)
+        image = (color * np.atleast_3d(shade)).clip(0, 255).astype(np.uint8)
+        rails = [[(0, y), (1, y)] for y in (0.03, 0.1)] + [
+            [(x, 0.03), (x, 0.1)] for x in np.arange(0.02, 1, 0.06)
+        ]
+        cv2.polylines(
+            image,
+            (np.array(rails) * self.size).astype(np.int32),
+            False,
+            (190, 195, 200),
+            max(2, width // 300),
+            cv2.LINE_AA,
+        )
         return image
 
 

@@ -5,6 +5,7 @@ The whole recording is at hand, so a faint box is judged by what came after it a
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -43,11 +44,11 @@ def window_mean(times_s: np.ndarray, values: np.ndarray, reach_s: float) -> np.n
 def runs_of(values: np.ndarray) -> list[tuple[int, int]]:
     """The (start, stop) of each run of equal values."""
     edges = [0, *(np.flatnonzero(values[1:] != values[:-1]) + 1).tolist(), len(values)]
-    return [(start, stop) for start, stop in zip(edges, edges[1:], strict=False) if stop > start]
+    return [(start, stop) for start, stop in itertools.pairwise(edges) if stop > start]
 
 
 def build_tracks(times_s: np.ndarray, frames: Sequence[Detections]) -> list[Track]:
-    """Tracks in order of their first sample, then from the left. None crosses a pause longer than `SPARSE_S`."""
+    """Tracks in order of first sample, then from the left. None crosses a pause over `SPARSE_S`."""
     tracks = []
     stretch = np.cumsum(np.diff(times_s, prepend=-np.inf) > SPARSE_S * 1.05)
     for start, stop in runs_of(stretch):
@@ -55,7 +56,7 @@ def build_tracks(times_s: np.ndarray, frames: Sequence[Detections]) -> list[Trac
             sure = frames[start].sure()
             tracks += [Track(np.array([start]), sure[[row]], np.array([True])) for row in range(len(sure))]
             continue
-        everything = Detections(*(np.concatenate([getattr(f, part) for f in frames[start:stop]]) for part in ("boxes", "scores")))  # fmt: skip
+        everything = Detections.joined(frames[start:stop])
         samples = np.repeat(np.arange(start, stop), [len(frame) for frame in frames[start:stop]])
         for rows in _link(times_s[start:stop], frames[start:stop]):
             tracks += _supported_parts(times_s, (start, stop), samples[rows], everything[rows])
@@ -66,7 +67,13 @@ def _link(times_s: np.ndarray, frames: Sequence[Detections]) -> list[list[int]]:
     """Chains of detections, which are numbered through all the frames."""
     chains: list[list[int]] = []
     # One row for each chain that may still go on.
-    ids, boxes, velocity, seen_s, trust = np.zeros(0, int), np.zeros((0, 4)), np.zeros((0, 2)), np.zeros(0), np.zeros(0)
+    ids, boxes, velocity, seen_s, trust = (
+        np.zeros(0, int),
+        np.zeros((0, 4)),
+        np.zeros((0, 2)),
+        np.zeros(0),
+        np.zeros(0),
+    )
     offset = 0
     for time_s, found in zip(times_s, frames, strict=True):
         alive = time_s - seen_s <= LOST_S
@@ -77,18 +84,30 @@ def _link(times_s: np.ndarray, frames: Sequence[Detections]) -> list[list[int]]:
         # Confident chains and boxes pair first, so that a faint duplicate cannot take a cow's place.
         confidence = found.confidence
         weights = 0.5 + 0.25 * (trust[:, None] + confidence)
-        pairs = np.array(match(np.where(overlaps >= SAME_IOU, overlaps * weights, 0), 0.01), int).reshape(-1, 2)
+        pairs = np.array(match(np.where(overlaps >= SAME_IOU, overlaps * weights, 0), 0.01), int).reshape(
+            -1, 2
+        )
         old, new = pairs.T
         velocity[old] = (velocity[old] + shift(boxes[old], found.boxes[new]) / away_s[old]) / 2
-        boxes[old], seen_s[old], trust[old] = found.boxes[new], time_s, 0.7 * trust[old] + 0.3 * confidence[new]
+        boxes[old], seen_s[old], trust[old] = (
+            found.boxes[new],
+            time_s,
+            0.7 * trust[old] + 0.3 * confidence[new],
+        )
         for chain, row in zip(ids[old], new, strict=True):
             chains[chain].append(offset + row)
         fresh = np.delete(np.arange(len(found)), new)
         if len(fresh):
             ids = np.append(ids, len(chains) + np.arange(len(fresh)))
-            boxes, velocity = np.vstack([boxes, found.boxes[fresh]]), np.vstack([velocity, np.zeros((len(fresh), 2))])
-            seen_s, trust = np.append(seen_s, np.full(len(fresh), time_s)), np.append(trust, confidence[fresh])
-            chains += [[offset + row] for row in fresh]
+            boxes, velocity = (
+                np.vstack([boxes, found.boxes[fresh]]),
+                np.vstack([velocity, np.zeros((len(fresh), 2))]),
+            )
+            seen_s, trust = (
+                np.append(seen_s, np.full(len(fresh), time_s)),
+                np.append(trust, confidence[fresh]),
+            )
+            chains += [[offset + int(row)] for row in fresh]
         offset += len(found)
     return chains
 
@@ -103,7 +122,9 @@ def shift(before: np.ndarray, after: np.ndarray) -> np.ndarray:
     return np.where(near * far > 0, np.sign(near) * np.minimum(np.abs(near), np.abs(far)), 0)
 
 
-def _supported_parts(times_s: np.ndarray, stretch: tuple[int, int], samples: np.ndarray, found: Detections) -> list[Track]:
+def _supported_parts(
+    times_s: np.ndarray, stretch: tuple[int, int], samples: np.ndarray, found: Detections
+) -> list[Track]:
     """Fill a chain's misses, and keep the parts of it that have enough confidence around them."""
     around = np.searchsorted(times_s, times_s[samples[[0, -1]]] + (-SUPPORT_S, SUPPORT_S)) + np.array([0, 1])
     span = np.arange(*around.clip(*stretch))
@@ -127,7 +148,9 @@ def _supported_parts(times_s: np.ndarray, stretch: tuple[int, int], samples: np.
     ]
 
 
-def speeds(times_s: np.ndarray, boxes: np.ndarray, frame_size: tuple[int, int], reach_s: float = 1.0) -> np.ndarray:
+def speeds(
+    times_s: np.ndarray, boxes: np.ndarray, frame_size: tuple[int, int], reach_s: float = 1.0
+) -> np.ndarray:
     """Speed at each sample in body lengths a second, over `reach_s` either side. NaN if too brief."""
     index = np.arange(len(times_s))
     first = np.minimum(np.searchsorted(times_s, times_s - reach_s - 1e-6), index - 1).clip(0)

@@ -53,9 +53,11 @@ def cow_free_patches(picture: Picture, rng: np.random.Generator) -> list[np.ndar
 class Barns:
     """Composes barns from sprites, and from patches of real scenery."""
 
-    def __init__(self, real: Sequence[Sprite], drawn: Sequence[Sprite], patches: Sequence[np.ndarray]) -> None:
+    def __init__(
+        self, real: Sequence[Sprite], drawn: Sequence[Sprite], patches: Sequence[np.ndarray]
+    ) -> None:
         self.real, self.drawn, self.patches = real, drawn, patches
-        classes = np.array([sprite.class_id for sprite in real])
+        classes = np.array([sprite.class_id for sprite in real], int)
         chances = np.bincount(classes)[classes] ** -0.7 * np.where(classes == BEHAVIORS.index(LYING), 1.6, 1)
         self.chances = chances / chances.sum()
 
@@ -92,27 +94,38 @@ class Barns:
         return Picture(image, np.array(boxes, float).reshape(-1, 4), np.array(classes, int))
 
     def _patch(self, rng: np.random.Generator) -> np.ndarray:
-        return self.patches[rng.integers(len(self.patches))]
+        return self.patches[rng.choice(len(self.patches))]
 
     def _empty_barn(self, size: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
         image = draw_floor(size, rng) if rng.random() < 0.7 else cv2.resize(self._patch(rng), size)
         for _ in range(rng.integers(0, 6)):
-            plain = cv2.convertScaleAbs(clouds((32, 32), 5, rng), alpha=12, beta=rng.choice([20, 90, 160, 250]))
+            plain = cv2.convertScaleAbs(
+                clouds((32, 32), 5, rng), alpha=12, beta=rng.choice([20, 90, 160, 250])
+            )
             draw_wall(image, self._patch(rng) if rng.random() < 0.6 else cv2.merge([plain] * 3), rng)
         for _ in range(rng.integers(0, 4)):
             draw_rails(image, rng)
         # Pasted things that are not cows, so that a pasted edge is no clue.
         for _ in range(rng.integers(0, 3)):
             width, height = rng.integers(25, 160, 2).tolist()
-            outline = cv2.ellipse(np.zeros((height, width), np.uint8), ((width / 2, height / 2), (0.8 * width, 0.8 * height), 0), 255, -1)  # fmt: skip
+            outline = cv2.ellipse(
+                np.zeros((height, width), np.uint8),
+                ((width / 2, height / 2), (0.8 * width, 0.8 * height), 0),
+                255,
+                -1,
+            )
             outline[clouds((width, height), 4, rng) > 0.8] = 0
             blob = np.dstack([cv2.resize(self._patch(rng), (width, height)), cv2.blur(outline, (2, 2))])
-            paste(image, blob, (rng.integers(size[0]), rng.integers(size[1])), (0, 4))
+            paste(image, blob, (rng.choice(size[0]), rng.choice(size[1])), (0, 4))
         return image
 
     def _cow(self, length_px: float, rng: np.random.Generator) -> tuple[np.ndarray, int]:
-        real = not self.drawn or rng.random() < 0.68
-        sprite = self.real[rng.choice(len(self.real), p=self.chances)] if real else self.drawn[rng.integers(len(self.drawn))]  # fmt: skip
+        real = len(self.real) > 0 and rng.random() < 0.68
+        sprite = (
+            self.real[rng.choice(len(self.real), p=self.chances)]
+            if real
+            else self.drawn[rng.choice(len(self.drawn))]
+        )
         pixels = sprite.image
         while max(pixels.shape) > 1.7 * length_px:
             pixels = cv2.pyrDown(pixels)
@@ -136,5 +149,7 @@ def _with_patches(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     shading = (gray / max(cv2.mean(gray, pixels[..., 3])[0], 25)) ** 0.65
     pattern = clouds(size, int(rng.integers(4, 9)), rng) + rng.uniform(0.1, 0.4) * clouds(size, 22, rng)
     dark, light = rng.uniform(15, 55), rng.uniform(170, 250)
-    coat = cv2.convertScaleAbs(shading * (dark + (light - dark) * (7 * (pattern + rng.normal(0, 0.8))).clip(0, 1)))
+    coat = cv2.convertScaleAbs(
+        shading * (dark + (light - dark) * (7 * (pattern + rng.normal(0, 0.8))).clip(0, 1))
+    )
     return cv2.merge([coat, coat, coat, pixels[..., 3]])

@@ -43,9 +43,20 @@ def as_recorded(image: np.ndarray, harshness: float, rng: np.random.Generator) -
         image = cv2.addWeighted(image, 1, grain, rng.uniform(0.03, 0.22), 0, dtype=cv2.CV_8U)
     if sometimes(0.15):
         stamp = "{}/{:02}/{:02} {:02}:{:02}".format(*rng.integers((2000, 1, 1, 0, 0), (2040, 13, 29, 24, 60)))
-        place, scale = (rng.random(2) * image.shape[1::-1] - (80, 0)).astype(int).tolist(), rng.uniform(0.4, 0.9)
+        place, scale = (
+            (rng.random(2) * image.shape[1::-1] - (80, 0)).astype(int).tolist(),
+            rng.uniform(0.4, 0.9),
+        )
         for shift, level in ((1, 0), (0, 255)):
-            cv2.putText(image, stamp, (place[0] + shift, place[1] + shift), cv2.FONT_HERSHEY_SIMPLEX, scale, (level,) * 3, 2)  # fmt: skip
+            cv2.putText(
+                image,
+                stamp,
+                (place[0] + shift, place[1] + shift),
+                cv2.FONT_HERSHEY_SIMPLEX,
+                scale,
+                (level,) * 3,
+                2,
+            )
     if sometimes(0.25):
         packed = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(20, 75))])[1]
         image = cv2.imdecode(packed, cv2.IMREAD_COLOR)

@@ -67,4 +67,8 @@ def _clear_cows(photos: Sequence[Path], class_count: int) -> Iterator[Crop]:
             crop = image[y1:y2, x1:x2]
             scale = (CELL_PX - 1) / max(crop.shape)
             crop = shrink(crop, scale)
-            yield f"{classes[index]}-{photo.stem}-{index}", crop, ((box - [x1, y1, x1, y1]) * scale).astype(int)
+            yield (
+                f"{classes[index]}-{photo.stem}-{index}",
+                crop,
+                ((box - [x1, y1, x1, y1]) * scale).astype(int),
+            )

@@ -66,7 +66,11 @@ def to_onnx(model: Any) -> onnx.ModelProto:
             file,  # type: ignore[arg-type]
             input_names=["images"],
             output_names=["distances", "logits"],
-            dynamic_axes={"images": {2: "height", 3: "width"}, "distances": {2: "cells"}, "logits": {2: "cells"}},
+            dynamic_axes={
+                "images": {2: "height", 3: "width"},
+                "distances": {2: "cells"},
+                "logits": {2: "cells"},
+            },
             opset_version=18,
             dynamo=False,
         )

@@ -55,7 +55,17 @@ class Features:
 def _square_crop(image: np.ndarray, box: np.ndarray, side_px: int) -> np.ndarray:
     """Padded with gray, and never widened to a square: that would take in her neighbors."""
     reach = 0.55 * sizes(box) + 2
-    x1, y1, x2, y2 = np.concatenate([centers(box) - reach, centers(box) + reach]).clip(0, frame_box(image)).astype(int)
+    x1, y1, x2, y2 = (
+        np.concatenate([centers(box) - reach, centers(box) + reach]).clip(0, frame_box(image)).astype(int)
+    )
     crop = fit_to(image[y1:y2, x1:x2], side_px)
     down, across = (side_px - side for side in crop.shape[:2])
-    return cv2.copyMakeBorder(crop, down // 2, down - down // 2, across // 2, across - across // 2, cv2.BORDER_CONSTANT, value=(114,) * 3)
+    return cv2.copyMakeBorder(
+        crop,
+        down // 2,
+        down - down // 2,
+        across // 2,
+        across - across // 2,
+        cv2.BORDER_CONSTANT,
+        value=(114,) * 3,
+    )

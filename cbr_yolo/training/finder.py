@@ -29,8 +29,10 @@ class View:
 
     def of(self, image: np.ndarray) -> np.ndarray:
         """The pixels of this view."""
-        x1, y1, x2, y2 = (self.window * frame_box(image)).round().astype(int)
-        return np.ascontiguousarray(np.rot90(image[y1:y2, x1:x2][:, :: -1 if self.mirrored else 1], self.turns))
+        x1, y1, x2, y2 = (frame_box(image) * self.window).round().astype(int)
+        return np.ascontiguousarray(
+            np.rot90(image[y1:y2, x1:x2][:, :: -1 if self.mirrored else 1], self.turns)
+        )
 
     def back(self, boxes: np.ndarray) -> np.ndarray:
         """From fractions of this view to fractions of the frame."""
@@ -47,7 +49,9 @@ class AnimalFinder:
 
     def __init__(self, device: str = "cpu") -> None:
         self.device = device
-        self.model = load_transformer("DetrForObjectDetection", FINDER).to(device, memory_format=torch.channels_last)
+        self.model = load_transformer("DetrForObjectDetection", FINDER).to(
+            device, memory_format=torch.channels_last
+        )
         self.animals = [self.model.config.label2id[name] for name in ANIMALS]
 
     @torch.inference_mode()
@@ -56,7 +60,13 @@ class AnimalFinder:
         pixels = torch.tensor(fit_to(view.of(image), SIDE_PX)[None], device=self.device)
         with fast_precision(self.device):
             states = self.model.model(pixel_values=standardize(as_batch(pixels))).last_hidden_state[0].float()
-        scores = self.model.class_labels_classifier(states).softmax(1)[:, self.animals].sum(1, keepdim=True).cpu().numpy()
+        scores = (
+            self.model.class_labels_classifier(states)
+            .softmax(1)[:, self.animals]
+            .sum(1, keepdim=True)
+            .cpu()
+            .numpy()
+        )
         middles, extents = np.hsplit(self.model.bbox_predictor(states).sigmoid().cpu().numpy(), 2)
         boxes = view.back(np.hstack([middles - extents / 2, middles + extents / 2]).clip(0, 1))
         cut = (np.abs(boxes - view.window) < 0.01) & (np.array(view.window) != (0, 0, 1, 1))

@@ -40,11 +40,13 @@ class DetectorObjective(nn.Module):
 
     A thousand photos are few for learning what a cow is. Matching a foundation model at every
     cell of every augmented picture gives the small network far more to learn from.
+    The first `frozen` layers do not learn.
     """
 
-    def __init__(self, model: Any, device: str, distill: float = 0.0) -> None:
+    def __init__(self, model: Any, device: str, distill: float = 0.0, frozen: int = 0) -> None:
         super().__init__()
         self.model = model.to(device).requires_grad_(True)
+        model.model[:frozen].requires_grad_(False)
         model.model[-1].dfl.requires_grad_(False)
         model.args = get_cfg(overrides={"cls": 1.0})
         self.criterion = model.init_criterion()
@@ -53,7 +55,8 @@ class DetectorObjective(nn.Module):
             self.features = Features(device)
             widths = [branch[0].conv.in_channels for branch in model.model[-1].cv2[1:]]
             self.projections = nn.ModuleList(
-                nn.Sequential(nn.Conv2d(c, 512, 1), nn.GELU(), nn.Conv2d(512, self.features.width, 1)) for c in widths
+                nn.Sequential(nn.Conv2d(c, 512, 1), nn.GELU(), nn.Conv2d(512, self.features.width, 1))
+                for c in widths
             )
 
     def forward(self, batch: Batch) -> Tensor:

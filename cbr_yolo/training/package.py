@@ -30,7 +30,11 @@ MARGIN = 0.1
 
 
 def package_model(
-    checkpoint: Path, out: Path, frames: Sequence[np.ndarray], name: str | None = None, about: dict[str, Any] | None = None
+    checkpoint: Path,
+    out: Path,
+    frames: Sequence[np.ndarray],
+    name: str | None = None,
+    about: dict[str, Any] | None = None,
 ) -> ModelCard:
     """Write `out`. Half of `frames` set the int8 ranges, and the other half check the result."""
     model = read_checkpoint(checkpoint)
@@ -49,7 +53,8 @@ def package_model(
         if len(frames) > 1:
             inputs = [pad_to_stride(fit_to(frame, card.side_px), max(card.strides)) for frame in frames[::2]]
             small.write_bytes(quantize(graph, inputs).SerializeToString())
-            kept = same_answers(*(YoloDetector(card, CpuEngine(file)) for file in (chosen, small)), frames[1::2])
+            exact, rounded = (YoloDetector(card, CpuEngine(file)) for file in (chosen, small))
+            kept = same_answers(exact, rounded, frames[1::2])
             card.about["int8_agreement"] = round(kept, 3)
             if kept >= LEAST_AGREEMENT:
                 card, chosen = ModelCard(**facts, precision="int8", about=card.about), small

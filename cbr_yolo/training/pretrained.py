@@ -25,7 +25,7 @@ def fetch_pretrained(name: str) -> Path:
         return Path(str(cached[0])).parent
     print(f"Downloading {name} from huggingface.co; nothing of yours is sent.", file=sys.stderr)
     try:
-        return [Path(hf_hub_download(name, file)) for file in FILES][0].parent
+        paths = [hf_hub_download(name, file) for file in FILES]
     except Exception as error:  # the hub's client raises its HTTP library's errors as well as its own
         raise InputError(
             name,
@@ -33,6 +33,7 @@ def fetch_pretrained(name: str) -> Path:
             f"{' and '.join(FILES)} from huggingface.co into FOLDER/{short_name}, "
             f"and set {FOLDER_VARIABLE}=FOLDER",
         ) from error
+    return Path(paths[0]).parent
 
 
 def load_transformer(class_name: str, name: str, **options: Any) -> Any:

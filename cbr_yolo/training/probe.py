@@ -27,7 +27,9 @@ def describe(pictures: Iterable[Picture], features: Features, rng: np.random.Gen
         extents = np.exp(rng.uniform(-2.4, -0.7, (8, 1))) * rng.uniform(0.7, 1.3, (8, 2)) * whole
         corners = rng.random((8, 2)) * (whole - extents)
         scenery = np.hstack([corners, corners + extents])
-        clear = (iou(scenery, picture.boxes).max(1, initial=0) < 0.05) & (covered(scenery, picture.boxes).sum(1) < 0.15)
+        clear = (iou(scenery, picture.boxes).max(1, initial=0) < 0.05) & (
+            covered(scenery, picture.boxes).sum(1) < 0.15
+        )
         scenery = scenery[clear][:1]
         rows.append(features.of_boxes(picture.image, np.concatenate([picture.boxes, scenery])))
         classes += [*picture.classes, *[NO_COW] * len(scenery)]
@@ -40,5 +42,7 @@ def fit_probe(train: Examples, val: Examples, file: Path) -> LogisticRegression:
     best = min(probes, key=lambda probe: log_loss(val[1], probe.predict_proba(val[0])))
     file.parent.mkdir(parents=True, exist_ok=True)
     weights = {"weight": best.coef_, "bias": best.intercept_}
-    safetensors.numpy.save_file({name: np.ascontiguousarray(v, np.float32) for name, v in weights.items()}, file)
+    safetensors.numpy.save_file(
+        {name: np.ascontiguousarray(v, np.float32) for name, v in weights.items()}, file
+    )
     return best

@@ -40,7 +40,9 @@ class Recipe:
     sizes: Sequence[tuple[int, int]] = ((576, 416),)
 
 
-def prepare_scenes(data: YoloDataset, cutouts: Path, drawn_cows: int, workers: int) -> tuple[list[Picture], Barns]:
+def prepare_scenes(
+    data: YoloDataset, cutouts: Path, drawn_cows: int, workers: int
+) -> tuple[list[Picture], Barns]:
     """The training split's photos, and barns made of their cows and scenery."""
     with ProcessPoolExecutor(max(workers, 1)) as pool:
         read = functools.partial(read_picture, class_count=len(BEHAVIORS))
@@ -52,11 +54,19 @@ def prepare_scenes(data: YoloDataset, cutouts: Path, drawn_cows: int, workers: i
         for file in sorted(cutouts.glob(f"{class_id}-*"))
     ]
     rng = np.random.default_rng(0)
-    return pictures, Barns(real, drawn, [patch for picture in pictures for patch in cow_free_patches(picture, rng)])
+    return pictures, Barns(
+        real, drawn, [patch for picture in pictures for patch in cow_free_patches(picture, rng)]
+    )
 
 
 def train_behavior_model(
-    recipe: Recipe, data: YoloDataset, cutouts: Path, out: Path, device: str, workers: int, progress: Progress = silent
+    recipe: Recipe,
+    data: YoloDataset,
+    cutouts: Path,
+    out: Path,
+    device: str,
+    workers: int,
+    progress: Progress = silent,
 ) -> int:
     """Train on the training split alone, write `out/model.pt`, and return the steps taken."""
     torch.manual_seed(recipe.schedule.seed)
@@ -75,7 +85,7 @@ def train_behavior_model(
 
 
 def _make_batch(recipe: Recipe, photos: Mosaics, barns: Barns, count: int, rng: np.random.Generator) -> Batch:
-    size = recipe.sizes[rng.integers(len(recipe.sizes))]
+    size = recipe.sizes[rng.choice(len(recipe.sizes))]
 
     def draw(rng: np.random.Generator) -> Picture:
         in_barn = rng.random() < recipe.barn_share

@@ -46,11 +46,17 @@ class Teacher:
         return softmax(logits, 1)[:, :-1] if len(boxes) else logits[:, :-1]
 
 
+def tally(ballots: Sequence[Detections]) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct boxes among several lists, and each list's confidence in each: boxes x lists."""
+    boxes = merge_overlaps(Detections.joined([ballot.pooled() for ballot in ballots]), SAME_IOU).boxes
+    return boxes, np.stack(
+        [((iou(boxes, b.boxes) > SAME_IOU) * b.confidence).max(1, initial=0) for b in ballots], 1
+    )
+
+
 def vote(ballots: Sequence[Detections], views: Sequence[View]) -> Detections:
     """Merge what several views found. A box scores its mean over the views that could see it whole."""
-    everything = Detections(np.concatenate([b.boxes for b in ballots]), np.concatenate([b.confidence for b in ballots])[:, None])
-    boxes = merge_overlaps(everything, SAME_IOU).boxes
-    votes = np.stack([((iou(boxes, b.boxes) > SAME_IOU) * b.confidence).max(1, initial=0) for b in ballots], 1)
+    boxes, votes = tally(ballots)
     could_see = (covered(boxes, np.array([view.window for view in views], float)) > 0.99) | (votes > 0)
     return Detections(boxes, (votes.sum(1) / could_see.sum(1).clip(1))[:, None])[sizes(boxes).min(1) > 0.005]
 

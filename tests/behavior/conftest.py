@@ -25,7 +25,9 @@ class BlockDetector:
         x, y, width, height = stats[1:, :4].T
         colors = image[middles[1:, 1].astype(int), middles[1:, 0].astype(int)]
         classes = np.abs(colors[:, None] - self.colors).sum(2).argmin(1)
-        return Detections(np.stack([x, y, x + width, y + height], 1), self.confidence * np.eye(len(self.colors))[classes])
+        return Detections(
+            np.stack([x, y, x + width, y + height], 1), self.confidence * np.eye(len(self.colors))[classes]
+        )
 
 
 def draw(cows):

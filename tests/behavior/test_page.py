@@ -13,7 +13,9 @@ def page():
     if not shutil.which("chromium"):
         pytest.skip("chromium is not installed")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(viewport={"width": 390, "height": 800})
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(
+            viewport={"width": 390, "height": 800}
+        )
 
 
 def test_the_report_stands_alone_fits_a_phone_and_keeps_text_as_text(film, blocks, table, page, tmp_path):

@@ -25,7 +25,11 @@ def herd(time_s):
 
 
 def seconds(table, source="pen.mp4"):
-    return {row["behavior"]: row["cow_seconds"] and float(row["cow_seconds"]) for row in table("budget.csv") if row["source"] == source}
+    return {
+        row["behavior"]: row["cow_seconds"] and float(row["cow_seconds"])
+        for row in table("budget.csv")
+        if row["source"] == source
+    }
 
 
 @pytest.mark.parametrize("every_s", [0.2, 0.5, 1.0])
@@ -33,33 +37,58 @@ def test_bouts_and_budget_match_the_script(film, blocks, table, tmp_path, every_
     run = analyze_behavior(film(herd), tmp_path / "out", weights=blocks(), every_s=every_s)
     bouts = table("bouts.csv")
     assert [(row["track"], row["behavior"], row["complete"]) for row in bouts] == [
-        *(("0", "lying", "false"), ("0", "standing", "false"), ("1", "eating", "false"), ("1", "standing", "false")),
+        *(
+            ("0", "lying", "false"),
+            ("0", "standing", "false"),
+            ("1", "eating", "false"),
+            ("1", "standing", "false"),
+        ),
         *(("2", "standing", "false"), ("2", "walking", "true"), ("2", "standing", "false")),
     ]
     assert [float(row["end_s"]) for row in bouts[:4]] == [25, 40, 15, 40]
     # Speed is measured over a second either side, which blurs the ends of a walk.
     assert (float(bouts[5]["start_s"]), float(bouts[5]["end_s"])) == pytest.approx((10, 20), abs=1)
     walked_s = float(bouts[5]["duration_s"])
-    assert seconds(table) == pytest.approx({"lying": 25, "eating": 15, "walking": walked_s, "standing": 80 - walked_s})
+    assert seconds(table) == pytest.approx(
+        {"lying": 25, "eating": 15, "walking": walked_s, "standing": 80 - walked_s}
+    )
     assert run.budget.shares["lying"] == pytest.approx(25 / 120)
     assert len(table("samples.csv")) == 40 / every_s
-    assert [table("tracks.csv")[0][key] for key in ("x1", "y1", "x2", "y2")] == ["40.0", "20.0", "140.0", "80.0"]
+    assert [table("tracks.csv")[0][key] for key in ("x1", "y1", "x2", "y2")] == [
+        "40.0",
+        "20.0",
+        "140.0",
+        "80.0",
+    ]
     assert run.notes == []
 
 
 def test_a_gap_is_not_counted_and_the_clock_runs_through_it(film, blocks, table, tmp_path):
     video = film(one_lying, without=(10, 30))
-    analyze_behavior(video, tmp_path / "out", weights=blocks(), start=datetime(2026, 7, 1, 6), timezone="Europe/Paris")
+    analyze_behavior(
+        video, tmp_path / "out", weights=blocks(), start=datetime(2026, 7, 1, 6), timezone="Europe/Paris"
+    )
     assert seconds(table)["lying"] == pytest.approx(20)
-    assert [(row["start_s"], row["end_s"]) for row in table("bouts.csv")] == [("0.000", "10.000"), ("30.000", "40.000")]
+    assert [(row["start_s"], row["end_s"]) for row in table("bouts.csv")] == [
+        ("0.000", "10.000"),
+        ("30.000", "40.000"),
+    ]
     assert table("samples.csv")[20]["clock"] == "2026-07-01T06:00:30.000+02:00"
 
 
 def test_zones_leave_out_the_neighbors_and_decide_who_eats(film, blocks, table, tmp_path):
-    (tmp_path / "zones.yaml").write_text("Pen: [[0, 0], [320, 0], [320, 360], [0, 360]]\nfeed: [[0, 0], [1, 0], [1, .1], [0, .1]]")
+    (tmp_path / "zones.yaml").write_text(
+        "Pen: [[0, 0], [320, 0], [320, 360], [0, 360]]\nfeed: [[0, 0], [1, 0], [1, .1], [0, .1]]"
+    )
     cows = [("standing", 20, 20), ("lying", 160, 20), ("eating", 20, 200), ("lying", 400, 200)]
-    analyze_behavior(film(lambda t: cows, 5), tmp_path / "out", weights=blocks(), zones=tmp_path / "zones.yaml")
-    assert [(row["behavior"], row["x1"]) for row in table("tracks.csv")[:3]] == [("eating", "20.0"), ("lying", "160.0"), ("standing", "20.0")]
+    analyze_behavior(
+        film(lambda t: cows, 5), tmp_path / "out", weights=blocks(), zones=tmp_path / "zones.yaml"
+    )
+    assert [(row["behavior"], row["x1"]) for row in table("tracks.csv")[:3]] == [
+        ("eating", "20.0"),
+        ("lying", "160.0"),
+        ("standing", "20.0"),
+    ]
     assert seconds(table) == pytest.approx({"standing": 5, "walking": 0, "eating": 5, "lying": 5})
 
 
@@ -77,7 +106,9 @@ def test_zones_leave_out_the_neighbors_and_decide_who_eats(film, blocks, table, 
 def test_bad_zones_are_refused_before_anything_is_written(film, blocks, tmp_path, text, cause):
     (tmp_path / "zones.yaml").write_text(text)
     with pytest.raises(InputError, match=f"zones.yaml: .*{cause}"):
-        analyze_behavior(film(one_lying, 2), tmp_path / "out", weights=blocks(), zones=tmp_path / "zones.yaml")
+        analyze_behavior(
+            film(one_lying, 2), tmp_path / "out", weights=blocks(), zones=tmp_path / "zones.yaml"
+        )
     assert not (tmp_path / "out").exists()
 
 
@@ -85,7 +116,13 @@ def test_classes_map_by_name(film, blocks, table, tmp_path):
     detector = blocks(["Lying down", "drinking", "Stand"], reads=["lying", "eating", "standing"])
     analyze_behavior(film(herd, 20), tmp_path / "out", weights=detector)
     row = table("samples.csv")[4]
-    assert [row[name] for name in ("standing", "walking", "eating", "lying", "drinking")] == ["1", "", "", "1", "1"]
+    assert [row[name] for name in ("standing", "walking", "eating", "lying", "drinking")] == [
+        "1",
+        "",
+        "",
+        "1",
+        "1",
+    ]
     assert seconds(table)["walking"] == seconds(table)["eating"] == ""
     with pytest.raises(InputError, match="has no behavior classes"):
         analyze_behavior(tmp_path / "pen.mp4", tmp_path / "other", weights=blocks(["person", "cow"]))
@@ -101,13 +138,22 @@ def test_no_cows_gives_no_percentages(film, blocks, table, tmp_path):
 
 def test_photos_are_counted_and_add_no_time(film, blocks, table, tmp_path):
     film(one_lying, 4, "in/pen.mp4")
-    write_photo(tmp_path / "in/2024-01-12-03-45-05.png", np.pad(np.full((60, 100, 3), (0, 255, 0), np.uint8), ((9, 9), (9, 9), (0, 0))))
+    write_photo(
+        tmp_path / "in/2024-01-12-03-45-05.png",
+        np.pad(np.full((60, 100, 3), (0, 255, 0), np.uint8), ((9, 9), (9, 9), (0, 0))),
+    )
     run = analyze_behavior(tmp_path / "in", tmp_path / "out", weights=blocks(), timezone="UTC", annotate=True)
     photo = table("samples.csv")[0]
-    assert (photo["eating"], photo["clock"], photo["duration_s"]) == ("1", "2024-01-12T03:45:05.000+00:00", "")
+    assert (photo["eating"], photo["clock"], photo["duration_s"]) == (
+        "1",
+        "2024-01-12T03:45:05.000+00:00",
+        "",
+    )
     assert (run.budget.shares["lying"], run.sections[1].budget.shares["eating"]) == (1, 1)
     assert (tmp_path / "out/annotated/2024-01-12-03-45-05.png.jpg").exists()
-    assert [t for t, _ in Video(tmp_path / "out/annotated/pen.mp4").sample(0.01, 64)] == list(np.arange(8) / 2)
+    assert [t for t, _ in Video(tmp_path / "out/annotated/pen.mp4").sample(0.01, 64)] == list(
+        np.arange(8) / 2
+    )
 
 
 def test_a_second_run_extends_the_first_and_other_settings_are_refused(film, blocks, table, tmp_path):
@@ -127,7 +173,10 @@ def test_a_second_run_extends_the_first_and_other_settings_are_refused(film, blo
     assert table("samples.csv") == before
 
 
-@pytest.mark.parametrize(("name", "text", "cause"), [("samples.csv", "mine", "did not write"), ("run.json", '{"format": 99}', "newer release")])
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [("samples.csv", "mine", "did not write"), ("run.json", '{"format": 99}', "newer release")],
+)
 def test_someone_elses_files_are_left_alone(film, blocks, tmp_path, name, text, cause):
     (tmp_path / name).write_text(text)
     with pytest.raises(InputError, match=cause):
@@ -140,7 +189,9 @@ def test_a_bad_file_does_not_stop_the_batch(film, blocks, tmp_path):
     (tmp_path / "in/a.mp4").touch()
     run = analyze_behavior(tmp_path / "in", tmp_path / "out", weights=blocks())
     assert run.budget.observed_s == pytest.approx(2)
-    assert json.loads((tmp_path / "out/run.json").read_text())["skipped"] == [{"file": str(tmp_path / "in/a.mp4"), "cause": "the file is empty"}]
+    assert json.loads((tmp_path / "out/run.json").read_text())["skipped"] == [
+        {"file": str(tmp_path / "in/a.mp4"), "cause": "the file is empty"}
+    ]
 
 
 @pytest.mark.parametrize(
@@ -154,6 +205,8 @@ def test_a_bad_file_does_not_stop_the_batch(film, blocks, tmp_path):
     ],
 )
 def test_the_evidence_says_when_to_adapt(film, blocks, tmp_path, cows_at, confidence, head_count, poor):
-    run = analyze_behavior(film(cows_at, 20), tmp_path / "out", weights=blocks(confidence=confidence), head_count=head_count)
+    run = analyze_behavior(
+        film(cows_at, 20), tmp_path / "out", weights=blocks(confidence=confidence), head_count=head_count
+    )
     assert {sign.name for sign in run.sections[0].signs if not sign.fine} == poor
     assert ("cbr-yolo adapt" in run.report.read_text()) == bool(poor)

@@ -23,9 +23,13 @@ def random_boxes(rng, count):
 def test_iou_and_suppression_agree_with_torchvision(seed):
     rng = np.random.default_rng(seed)
     boxes, scores = random_boxes(rng, 30), rng.random(30)
-    np.testing.assert_allclose(iou(boxes, boxes[:7]), box_iou(torch.tensor(boxes), torch.tensor(boxes[:7])), atol=1e-9)
+    np.testing.assert_allclose(
+        iou(boxes, boxes[:7]), box_iou(torch.tensor(boxes), torch.tensor(boxes[:7])), atol=1e-9
+    )
     kept = nms(torch.tensor(boxes), torch.tensor(scores), 0.6)
-    np.testing.assert_array_equal(merge_overlaps(Detections(boxes, scores[:, None])).scores[:, 0], scores[kept.numpy()])
+    np.testing.assert_array_equal(
+        merge_overlaps(Detections(boxes, scores[:, None])).scores[:, 0], scores[kept.numpy()]
+    )
 
 
 def test_matching_looks_past_the_greedy_choice():
@@ -54,6 +58,15 @@ def test_a_bad_label_names_its_line(tmp_path, line):
         read_boxes(tmp_path / "a.jpg", 4)
 
 
-@pytest.mark.parametrize(("given_name", "ours"), [("Lying down", "lying"), ("cow_Feeding", "eating"), ("STAND", "standing"), ("cow", "cow"), ("not lying", "not lying")])
+@pytest.mark.parametrize(
+    ("given_name", "ours"),
+    [
+        ("Lying down", "lying"),
+        ("cow_Feeding", "eating"),
+        ("STAND", "standing"),
+        ("cow", "cow"),
+        ("not lying", "not lying"),
+    ],
+)
 def test_class_names(given_name, ours):
     assert behavior_name(given_name) == ours

@@ -20,7 +20,10 @@ def test_only_a_datasets_training_photos_change(command, make_dataset, tmp_path)
     after = contents(tmp_path)
     assert contents(spec.parent) == before
     assert after.keys() == before.keys()
-    assert {name for name in after if after[name] != before[name]} == {"data.yaml", *(f"images/train/{i}.png" for i in range(8))}
+    assert {name for name in after if after[name] != before[name]} == {
+        "data.yaml",
+        *(f"images/train/{i}.png" for i in range(8)),
+    }
     assert read_dataset(tmp_path).splits["train"][0] == tmp_path / "images/train/0.png"
 
 

@@ -11,12 +11,23 @@ from cbr_yolo.media.clock import clock_text, parse_duration, parse_zone, stamp_i
 DUBLIN = ZoneInfo("Europe/Dublin")
 
 
-@pytest.mark.parametrize(("text", "seconds"), [("30", 30), ("0.5s", 0.5), ("5m", 300), ("5 MIN", 300), ("1.5h", 5400)])
+@pytest.mark.parametrize(
+    ("text", "seconds"), [("30", 30), ("0.5s", 0.5), ("5m", 300), ("5 MIN", 300), ("1.5h", 5400)]
+)
 def test_durations(text, seconds):
     assert parse_duration(text) == seconds
 
 
-@pytest.mark.parametrize(("parse", "text"), [(parse_duration, "0"), (parse_duration, "-1s"), (parse_duration, "5ms"), (parse_zone, "Mars/Base"), (parse_zone, "../x")])
+@pytest.mark.parametrize(
+    ("parse", "text"),
+    [
+        (parse_duration, "0"),
+        (parse_duration, "-1s"),
+        (parse_duration, "5ms"),
+        (parse_zone, "Mars/Base"),
+        (parse_zone, "../x"),
+    ],
+)
 def test_nonsense_is_refused(parse, text):
     with pytest.raises(InputError, match="expected"):
         parse(text)

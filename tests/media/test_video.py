@@ -37,7 +37,11 @@ def test_samples_are_the_first_frame_of_each_interval(tmp_path, fps):
 
 
 def test_a_changing_rate_and_a_gap_keep_true_time(tmp_path):
-    write_video(tmp_path / "a.mp4", frames([*np.arange(0, 3, 0.05), *np.arange(3, 5, 0.25), *np.arange(9, 11, 0.05)]), 20)
+    write_video(
+        tmp_path / "a.mp4",
+        frames([*np.arange(0, 3, 0.05), *np.arange(3, 5, 0.25), *np.arange(9, 11, 0.05)]),
+        20,
+    )
     video = Video(tmp_path / "a.mp4")
     reported, shown = sampled(video, 1)
     np.testing.assert_allclose(reported, [0, 1, 2, 3, 4, 9, 10], atol=1e-4)
@@ -46,7 +50,10 @@ def test_a_changing_rate_and_a_gap_keep_true_time(tmp_path):
     np.testing.assert_allclose(video.coverage.durations(reported), [1, 1, 1, 1, 0.8, 1, 1], atol=1e-4)
 
 
-@pytest.mark.parametrize(("name", "codec", "first_pts"), [("a.ts", "libx264", 5000), ("a.mkv", "libx265", 700), ("a.avi", "mpeg4", 0), ("a.avi", "libx264", 0)])
+@pytest.mark.parametrize(
+    ("name", "codec", "first_pts"),
+    [("a.ts", "libx264", 5000), ("a.mkv", "libx265", 700), ("a.avi", "mpeg4", 0), ("a.avi", "libx264", 0)],
+)
 def test_other_containers_count_from_their_first_frame(tmp_path, name, codec, first_pts):
     with av.open(tmp_path / name, "w") as container:
         stream = container.add_stream(codec, 10, width=64, height=48)
@@ -74,7 +81,9 @@ def test_a_truncated_file_gives_what_it_has_and_says_so(tmp_path):
     assert "of the 12.0 s" in video.coverage.damage
 
 
-@pytest.mark.parametrize(("content", "cause"), [(b"", "is empty"), (b"not a video" * 99, "not a video"), (None, "No such file")])
+@pytest.mark.parametrize(
+    ("content", "cause"), [(b"", "is empty"), (b"not a video" * 99, "not a video"), (None, "No such file")]
+)
 def test_an_unreadable_file_is_named(tmp_path, content, cause):
     if content is not None:
         (tmp_path / "bad.mp4").write_bytes(content)

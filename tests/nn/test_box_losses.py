@@ -43,7 +43,12 @@ def test_agrees_with_torchvision(a, b):
 def test_the_same_pixels_cost_the_same_at_every_stride(stride):
     one = torch.ones(1, 1, 1)
     arguments = (
-        *(torch.zeros(1, 1, 64), PREDICTED[None] / stride, torch.tensor([[30.0, 20]]) / stride, TRUE[None] / stride),
+        *(
+            torch.zeros(1, 1, 64),
+            PREDICTED[None] / stride,
+            torch.tensor([[30.0, 20]]) / stride,
+            TRUE[None] / stride,
+        ),
         *(one, one.sum(), one[0].bool(), IMAGE.flip(0), torch.tensor([[stride]])),
     )
     box, distance = OverlapLoss(BboxLoss(16), inner_mpdiou)(*arguments)

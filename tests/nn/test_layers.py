@@ -12,7 +12,9 @@ def test_parallel_kernels_equal_the_sum_of_their_branches():
     expected = x + sum(branch(x) for branch in layer.branches)
     torch.testing.assert_close(layer(x), expected)
     torch.testing.assert_close(layer.merged()(x), expected)
-    gradients = [torch.autograd.grad(y.square().mean(), list(layer.parameters())) for y in (layer(x), expected)]
+    gradients = [
+        torch.autograd.grad(y.square().mean(), list(layer.parameters())) for y in (layer(x), expected)
+    ]
     torch.testing.assert_close(*gradients)
 
 
@@ -22,7 +24,9 @@ def test_lska_sees_eleven_pixels_each_way():
     assert x.grad[0, 0].nonzero().tolist() == [[y, x] for y in range(5, 16) for x in range(5, 16)]
 
 
-@pytest.mark.parametrize(("kernel", "stride"), [((3, 3), 1), ((3, 3), 2), ((5, 5), 2), ((7, 7), 1), ((1, 5), 1), ((11, 11), 1)])
+@pytest.mark.parametrize(
+    ("kernel", "stride"), [((3, 3), 1), ((3, 3), 2), ((5, 5), 2), ((7, 7), 1), ((1, 5), 1), ((11, 11), 1)]
+)
 @pytest.mark.parametrize("width", [14, 15])
 def test_fast_depthwise_gradients_equal_torchs(kernel, stride, width):
     torch.manual_seed(0)

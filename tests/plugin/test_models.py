@@ -48,7 +48,10 @@ def criterion(config, **settings):
 def test_a_stock_model_can_choose_a_loss_in_any_spelling():
     both = criterion("yolo26n.yaml", box_loss="Inner-MPDIoU", box_loss_args={"ratio": 1.2})
     for loss in (both.one2many, both.one2one):
-        assert (loss.bbox_loss.overlap.func.__name__, loss.bbox_loss.overlap.keywords) == ("inner_mpdiou", {"ratio": 1.2})
+        assert (loss.bbox_loss.overlap.func.__name__, loss.bbox_loss.overlap.keywords) == (
+            "inner_mpdiou",
+            {"ratio": 1.2},
+        )
 
 
 def test_an_unknown_loss_is_refused():

@@ -37,7 +37,9 @@ def check_half_are_ochre(means):
     assert ((red - blue)[changed] > 5).mean() > 0.9  # Ultralytics turns 1% of its images gray
 
 
-def test_half_the_images_are_weathered_in_rgb_also_after_resume_and_close_mosaic(make_dataset, seen, tmp_path):
+def test_half_the_images_are_weathered_in_rgb_also_after_resume_and_close_mosaic(
+    make_dataset, seen, tmp_path
+):
     def interrupt(trainer):
         raise Interrupted
 
@@ -45,7 +47,9 @@ def test_half_the_images_are_weathered_in_rgb_also_after_resume_and_close_mosaic
     model.add_callback("on_model_save", interrupt)
     data = make_dataset(train=96, color=(100, 100, 100))
     with pytest.raises(Interrupted):
-        model.train(data=data, imgsz=64, epochs=3, close_mosaic=1, plots=False, project=tmp_path, name="run", **PLAIN)
+        model.train(
+            data=data, imgsz=64, epochs=3, close_mosaic=1, plots=False, project=tmp_path, name="run", **PLAIN
+        )
     check_half_are_ochre(seen)
 
     seen.clear()

@@ -11,13 +11,19 @@ RIGHT = np.array([1, 0, 1, 0])
 
 
 def frame(*rows):
-    return Detections(np.array([box for box, _ in rows]).reshape(-1, 4), np.array([score for _, score in rows]).reshape(-1, 1))
+    return Detections(
+        np.array([box for box, _ in rows]).reshape(-1, 4),
+        np.array([score for _, score in rows]).reshape(-1, 1),
+    )
 
 
 @pytest.mark.parametrize("fps", [1, 2, 5, 30])
 def test_two_cows_that_pass_each_other_keep_their_tracks_and_speed(fps):
     times_s = np.arange(10 * fps) / fps
-    frames = [frame((COW + 40 * t * RIGHT, 0.9), (COW + (400 - 40 * t) * RIGHT + (0, 15, 0, 15), 0.8)) for t in times_s]
+    frames = [
+        frame((COW + 40 * t * RIGHT, 0.9), (COW + (400 - 40 * t) * RIGHT + (0, 15, 0, 15), 0.8))
+        for t in times_s
+    ]
     tracks = build_tracks(times_s, frames)
     assert [len(track.samples) for track in tracks] == [len(times_s)] * 2
     for track in tracks:

@@ -12,7 +12,11 @@ PHOTO = np.random.default_rng(0).integers(40, 200, (90, 120, 3), np.uint8)
 
 @pytest.mark.parametrize(("dtype", "white"), WHITE.items())
 def test_scatter_is_the_papers_equation(dtype, white):
-    scene, t, light = (PHOTO / 255 * white).astype(dtype), np.linspace(0, 1, 90 * 120).reshape(90, 120), (0.8, 0.6, 0.2)
+    scene, t, light = (
+        (PHOTO / 255 * white).astype(dtype),
+        np.linspace(0, 1, 90 * 120).reshape(90, 120),
+        (0.8, 0.6, 0.2),
+    )
     expected = scene * t[..., None] + np.multiply(light, white) * (1 - t[..., None])
     np.testing.assert_allclose(scatter(scene, t, light), expected, atol=1 if white > 1 else 1e-4)
 
@@ -24,7 +28,13 @@ def test_transmittance_varies_over_the_image():
 
 
 @pytest.mark.parametrize("effect", WEATHERS.values())
-@given(st.integers(1, 70), st.integers(1, 70), st.sampled_from([(), (1,), (3,)]), st.sampled_from(list(WHITE)), st.integers(0, 99))
+@given(
+    st.integers(1, 70),
+    st.integers(1, 70),
+    st.sampled_from([(), (1,), (3,)]),
+    st.sampled_from(list(WHITE)),
+    st.integers(0, 99),
+)
 def test_keeps_size_dtype_and_its_input_and_repeats(effect, height, width, channels, dtype, seed):
     image = (np.random.default_rng(seed).random((height, width, *channels)) * WHITE[dtype]).astype(dtype)
     before = image.copy()
@@ -47,9 +57,11 @@ def test_fog_flattens_and_night_darkens():
     assert low_light(PHOTO, 1, 0).mean() < 0.4 * PHOTO.mean()
 
 
-@pytest.mark.parametrize(("image", "strength"), [(PHOTO, 1.5), (PHOTO.astype(int), 0.5), (np.zeros((4, 4, 4), np.uint8), 0.5)])
+@pytest.mark.parametrize(
+    ("image", "strength"), [(PHOTO, 1.5), (PHOTO.astype(int), 0.5), (np.zeros((4, 4, 4), np.uint8), 0.5)]
+)
 def test_what_has_no_meaning_is_refused(image, strength):
-    with pytest.raises(ValueError, match="strength|weather needs"):
+    with pytest.raises(ValueError, match=r"strength|weather needs"):
         fog(image, strength)
 
 

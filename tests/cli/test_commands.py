@@ -1,0 +1,102 @@
+import csv
+import shutil
+import zipfile
+
+import pytest
+
+from cbr_yolo.simulate.pen import DEMO_PEN
+
+
+@pytest.fixture(scope="module")
+def demo(command, tmp_path_factory):
+    out = tmp_path_factory.mktemp("demo")
+    assert command("cbr-yolo", "demo", "--out", out).stdout.endswith(f"Report: {out / 'report.html'}\n")
+    return out
+
+
+def test_the_demo_recovers_its_scene(demo):
+    rows = csv.DictReader((demo / "budget.csv").read_text().splitlines())
+    assert {row["behavior"]: float(row["share"]) for row in rows} == pytest.approx(
+        DEMO_PEN.shares(), abs=0.03
+    )
+
+
+def test_behavior_never_imports_torch_even_for_a_new_checkpoint(command, demo, tmp_path):
+    shutil.copyfile(command("cbr-yolo", "weights", "cbr-yolo").stdout.strip(), tmp_path / "best.pt")
+    script = "import atexit, sys; from cbr_yolo.cli.main import main\n"
+    script += "atexit.register(lambda: print(*sys.modules)); main()"
+    arguments = (
+        demo / "simulated-pen.mp4",
+        "--out",
+        tmp_path / "out",
+        "--every",
+        "2s",
+        "--weights",
+        tmp_path / "best.pt",
+    )
+    modules = command("python", "-c", script, "behavior", *arguments).stdout.split()
+    assert "openvino" in modules
+    assert "torch" not in modules
+    assert len((tmp_path / "out/samples.csv").read_text().splitlines()) == 1 + 12
+
+
+def test_export_writes_a_folder_that_behavior_takes(command, demo, tmp_path):
+    video = demo / "simulated-pen.mp4"
+    assert (
+        "int8"
+        in command("cbr-yolo", "export", "behavior", "--out", tmp_path / "model", "--frames", video).stdout
+    )
+    assert (
+        "lying"
+        in command(
+            "cbr-yolo", "behavior", video, "--out", tmp_path / "out", "--weights", tmp_path / "model"
+        ).stdout
+    )
+    assert (
+        "already holds a model"
+        in command("cbr-yolo", "export", "behavior", "--out", tmp_path / "model", status=1).stderr
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["empty.mp4"], "empty.mp4: the file is empty"),
+        (["missing.mp4"], "missing.mp4: cannot be read: No such file"),
+        (["pen.mp4", "--weights", "nope.pt"], "nope.pt: expected a .pt file"),
+        (["pen.mp4", "--fps", "0"], "--fps: must be above zero"),
+        (["pen.mp4", "--every", "soon"], "soon: expected a length of time"),
+        (["pen.mp4", "--device", "cuda:99"], "--device cuda:99: not on this machine"),
+    ],
+)
+def test_bad_input_is_one_line_and_leaves_nothing(command, demo, tmp_path, arguments, message):
+    (tmp_path / "empty.mp4").touch()
+    shutil.copyfile(demo / "simulated-pen.mp4", tmp_path / "pen.mp4")
+    (line,) = command(
+        "cbr-yolo", "behavior", *arguments, "--out", "out", cwd=tmp_path, status=1
+    ).stderr.splitlines()
+    assert message in line
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_truncated_video_says_so_and_a_bad_neighbor_sets_the_status(command, demo, tmp_path):
+    whole = (demo / "simulated-pen.mp4").read_bytes()
+    (tmp_path / "cut.mp4").write_bytes(whole[: len(whole) // 2])
+    (tmp_path / "junk.jpg").write_text("junk")
+    done = command("cbr-yolo", "behavior", tmp_path, "--out", tmp_path / "out", status=1)
+    assert "cut.mp4 is truncated" in done.stdout
+    assert "lying" in done.stdout
+    assert "junk.jpg: cannot be read" in done.stderr
+
+
+def test_the_wheel_holds_the_hook_configs_templates_and_weights(command, root, tmp_path):
+    command("hatchling", "build", "--target", "wheel", "--directory", tmp_path, cwd=root)
+    names = set(zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist())
+    assert names >= {
+        "cbr_yolo_hook.pth",
+        "cbr_yolo/cfg/cbr-yolo.yaml",
+        "cbr_yolo/report/templates/behavior.html",
+        "cbr_yolo/runs/folder.py",
+        "cbr_yolo/weights/cbr-yolo-fast/model.onnx",
+        "weather_synth/effects.py",
+    }
