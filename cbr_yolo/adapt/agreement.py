@@ -6,16 +6,24 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from cbr_yolo.adapt.labelling import Labelled
 from cbr_yolo.data.behaviors import BEHAVIORS, LYING
 from cbr_yolo.data.boxes import frame_box, iou, match
-from cbr_yolo.data.detections import Detections
 from cbr_yolo.runtime.detector import Detector
 
 
-def agreement(detector: Detector, images: Sequence[np.ndarray], labels: Sequence[Detections]) -> float:
+def keep_aside(labelled: Labelled) -> list[int]:
+    """An eighth of the uncorrected frames, in runs of three: one between two trained on proves little."""
+    everything = range(len(labelled.frames))
+    free = [index for index in everything if not labelled.corrected[index]] or list(everything)
+    return [index for n, index in enumerate(reversed(free)) if n % 24 < min(3, len(free) / 4)]
+
+
+def agreement(detector: Detector, labelled: Labelled, indices: Sequence[int]) -> float:
     """F1 over the cows. Two boxes agree if they overlap by half, and both or neither are lying."""
     lying, agreed, total = BEHAVIORS.index(LYING), 0, 0
-    for image, theirs in zip(images, labels, strict=True):
+    for index in indices:
+        image, theirs = labelled.frames[index].image, labelled.cows[index]
         mine = detector(image).sure().scaled(1 / frame_box(image))
         same_posture = np.equal.outer(mine.classes == lying, theirs.classes == lying)
         agreed += 2 * len(match(iou(mine.boxes, theirs.boxes) * same_posture, 0.5))

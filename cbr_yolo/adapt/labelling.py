@@ -1,14 +1,19 @@
-"""Turn the teacher's proposals into training labels."""
+"""Turn the teacher's proposals, and a person's corrections, into training labels."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from cbr_yolo.adapt.coat_map import SURE_COW, cell_features, coat_maps, settle
+from cbr_yolo.adapt.coat_map import SURE_COW, cell_features, coat_maps
+from cbr_yolo.adapt.corrections import NO_BEHAVIOR, Correction, twin_of
+from cbr_yolo.adapt.frames import Frame
+from cbr_yolo.adapt.settling import UsualSize, doubt, settle
 from cbr_yolo.adapt.steadiness import carry_boxes, steady_behaviors
-from cbr_yolo.data.boxes import areas, frame_box, iou
+from cbr_yolo.data.behaviors import BEHAVIORS
+from cbr_yolo.data.boxes import frame_box, iou
 from cbr_yolo.data.detections import Detections
 from cbr_yolo.errors import InputError
 from cbr_yolo.progress import Progress, silent
@@ -18,22 +23,37 @@ from cbr_yolo.training.teacher import SAME_IOU, Teacher
 FEWEST_COWS = 12
 
 
-def repair_labels(
+@dataclass(frozen=True)
+class Labelled:
+    """For each frame: its cows, in fractions and with a score per behavior, and how far to trust them."""
+
+    frames: list[Frame]
+    cows: list[Detections]
+    doubts: list[float]
+    corrected: list[bool]
+
+
+def label_frames(
     teacher: Teacher,
     student: Detector,
-    images: Sequence[np.ndarray],
+    picked: Sequence[Frame],
     proposals: Sequence[Detections],
-    corrected: Sequence[bool],
+    corrections: Sequence[Correction],
     subject: object,
     progress: Progress = silent,
-) -> list[Detections]:
-    """Each frame's cows in fractions, with a score per behavior. A corrected frame keeps its boxes."""
-    carried = carry_boxes(images, proposals)
-    found = [
-        given if trusted else repaired
-        for given, repaired, trusted in zip(proposals, carried, corrected, strict=True)
-    ]
-    sure = np.concatenate([frame[frame.confidence >= SURE_COW].boxes for frame in found])
+) -> Labelled:
+    """A correction replaces the frame that it is a copy of, or else is added. `subject` is for errors."""
+    frames, found = dict(enumerate(picked)), dict(enumerate(proposals))
+    given: dict[int, Correction] = {}
+    for correction in corrections:
+        index = twin_of(correction, picked)
+        index = len(frames) if index is None or index in given else index
+        frames[index], given[index] = correction.frame, correction
+        found[index] = Detections(correction.boxes, np.ones((len(correction.boxes), 1)))
+    images, corrected = [frame.image for frame in frames.values()], [index in given for index in frames]
+
+    carried = carry_boxes(images, list(found.values()), corrected)
+    sure = np.concatenate([frame[frame.confidence >= SURE_COW].boxes for frame in carried])
     if len(sure) < FEWEST_COWS:
         raise InputError(
             subject,
@@ -44,17 +64,18 @@ def repair_labels(
     for image in images:
         grids.append(cell_features(teacher.features, image))
         progress("Learning this farm's cows and floor", len(grids), len(images))
-    typical_area = float(np.median(areas(sure)))
-    labels = []
-    for image, boxes, coat, trusted in zip(
-        images, found, coat_maps(grids, found, corrected), corrected, strict=True
-    ):
-        cows = boxes if trusted else settle(boxes, coat, typical_area)
-        labels.append(
-            Detections(cows.boxes, cows.confidence[:, None] * _behaviors(teacher, student, image, cows.boxes))
-        )
-        progress("Naming behaviors", len(labels), len(images))
-    return steady_behaviors(images, labels)
+
+    usual, cows, doubts = UsualSize(sure), [], []
+    for index, coat in enumerate(coat_maps(grids, carried, corrected)):
+        chosen = carried[index] if corrected[index] else settle(carried[index], coat, usual)
+        cows.append(Detections(chosen.boxes, _behaviors(teacher, student, images[index], chosen.boxes)))
+        doubts.append(0.0 if corrected[index] else doubt(chosen, coat, usual))
+        progress("Naming behaviors", len(cows), len(images))
+    cows = steady_behaviors(images, cows)
+    for index, correction in given.items():
+        named = correction.classes != NO_BEHAVIOR
+        cows[index].scores[named] = np.eye(len(BEHAVIORS))[correction.classes[named]]
+    return Labelled(list(frames.values()), cows, doubts, corrected)
 
 
 def _behaviors(teacher: Teacher, student: Detector, image: np.ndarray, boxes: np.ndarray) -> np.ndarray:

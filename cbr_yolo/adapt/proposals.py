@@ -4,11 +4,16 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
+from cbr_yolo.adapt.frames import Frame
 from cbr_yolo.data.boxes import frame_box, sizes
 from cbr_yolo.data.detections import Detections
+from cbr_yolo.media.footage import spread
+from cbr_yolo.progress import Progress
+from cbr_yolo.runs.files import replacing
 from cbr_yolo.runtime.detector import Detector
 from cbr_yolo.training.finder import AnimalFinder, View
 from cbr_yolo.training.teacher import VIEWS, tally, vote
@@ -49,3 +54,20 @@ def propose(finder: AnimalFinder, views: Sequence[View], student: Detector, imag
     )
     boxes, votes = tally([teachers, students])
     return Detections(boxes, votes.mean(1, keepdims=True))[votes.max(1) > 0.1]
+
+
+def propose_all(
+    finder: AnimalFinder, student: Detector, frames: Sequence[Frame], work: Path, progress: Progress
+) -> list[Detections]:
+    """Proposals for every frame. This is the slowest stage, so each one is kept in `work`."""
+    views, proposals = None, []
+    for index, frame in enumerate(frames):
+        progress("Labelling with the teacher", index, len(frames))
+        kept = work / f"{index}.npy"
+        if not kept.exists():
+            views = views or choose_views(finder, [frame.image for frame in spread(frames, 6)])
+            found = propose(finder, views, student, frame.image)
+            with replacing(kept) as file:
+                np.save(file, np.hstack([found.boxes, found.scores]))
+        proposals.append(Detections(*np.hsplit(np.load(kept), [4])))
+    return proposals

@@ -10,36 +10,37 @@ from pathlib import Path
 import numpy as np
 import yaml
 
-from cbr_yolo.adapt.frames import Frame
+from cbr_yolo.adapt.frames import Frame, outline
+from cbr_yolo.adapt.labelling import Labelled
 from cbr_yolo.data.behaviors import BEHAVIORS
-from cbr_yolo.data.boxes import covered
-from cbr_yolo.data.detections import Detections
 from cbr_yolo.data.yolo import write_boxes
 from cbr_yolo.media.photos import fit_to, write_photo
 from cbr_yolo.report.drawing import class_colors, draw_boxes
 
 COLUMNS, ROWS, TILE_PX = 3, 4, 560
+DISTINCT = 0.3
+"""Frames whose outlines differ by this much, in deviations, have nothing to say about each other."""
 
 
-def doubt(labels: Detections, proposals: Detections) -> float:
-    """How much a person's look at a frame is worth: weak labels, and proposals that were turned down."""
-    refused = proposals[covered(proposals.boxes, labels.boxes).sum(1) < 0.5]
-    return float((1 - labels.scores.max(1)).sum() + refused.confidence.max(initial=0))
+def review_order(frames: Sequence[Frame], doubts: Sequence[float]) -> list[int]:
+    """Least certain first. A frame just like one before it waits, since correcting that one mends both."""
+    looks = np.stack([outline(frame.image).ravel() for frame in frames])
+    novelty = (np.abs(looks[:, None] - looks).mean(2) / DISTINCT).clip(0.05, 1)
+    order: list[int] = []
+    for _ in frames:
+        worth = np.array(doubts) * novelty[:, order].min(1, initial=1)
+        worth[order] = -1
+        order.append(int(worth.argmax()))
+    return order
 
 
-def write_review(
-    dataset: Path,
-    sheets: Path,
-    frames: Sequence[Frame],
-    labels: Sequence[Detections],
-    doubts: Sequence[float],
-) -> None:
+def write_review(dataset: Path, sheets: Path, labelled: Labelled) -> None:
     """File names start with a rank, so that any tool shows the least certain frames first."""
     draft = dataset.with_name(f".{dataset.name}")
     shutil.rmtree(draft, ignore_errors=True)
     colors, tiles = list(class_colors(BEHAVIORS).values()), []
-    for rank, index in enumerate(np.argsort(np.negative(doubts), kind="stable"), start=1):
-        frame, cows = frames[index], labels[index]
+    for rank, index in enumerate(review_order(labelled.frames, labelled.doubts), start=1):
+        frame, cows = labelled.frames[index], labelled.cows[index]
         photo = draft / "images" / "train" / f"{rank:03}_{frame.name}.jpg"
         write_photo(photo, frame.image)
         write_boxes(photo, cows.boxes, cows.classes)

@@ -30,20 +30,25 @@ def _around(index: int, count: int) -> range:
     return range(max(0, index - REACH), min(count, index + REACH + 1))
 
 
-def carry_boxes(images: Sequence[np.ndarray], found: Sequence[Detections]) -> list[Detections]:
-    """Share boxes between frames that are unchanged there.
+def carry_boxes(
+    images: Sequence[np.ndarray], found: Sequence[Detections], corrected: Sequence[bool]
+) -> list[Detections]:
+    """Share boxes between frames that are unchanged there. A corrected frame keeps its own.
 
-    A box scores the mean of the better half of those frames: a miss is weaker evidence than a find.
+    A box scores the mean of the better half of those frames, since a miss is weaker evidence than a
+    find. If any of them is corrected, the others have no say.
     """
-    repaired = []
-    for index, image in enumerate(images):
-        others = _around(index, len(images))
+    repaired = list(found)
+    for index in np.flatnonzero(np.logical_not(corrected)):
+        image, others = images[index], _around(int(index), len(images))
+        trusted = np.array([corrected[i] for i in others])
         boxes, votes = tally([found[i][unchanged(image, images[i], found[i].boxes)] for i in others])
         voters = np.stack([unchanged(image, images[i], boxes) for i in others], 1) | (votes > 0)
+        voters &= trusted | ~(voters & trusted).any(1, keepdims=True)
         scores = [
             np.sort(row[able])[able.sum() // 2 :].mean() for row, able in zip(votes, voters, strict=True)
         ]
-        repaired.append(Detections(boxes, np.array(scores).reshape(-1, 1)))
+        repaired[index] = Detections(boxes, np.array(scores).reshape(-1, 1))
     return repaired
 
 

@@ -21,11 +21,12 @@ from cbr_yolo.training.mosaic import Picture
 
 @dataclass(frozen=True)
 class Sprite:
-    """One cow as RGBA. `any_way_up` marks one that may be rotated freely, as if seen from above."""
+    """One cow as RGBA. `any_way_up` marks one that lies across the image and may be rotated freely."""
 
     image: np.ndarray
     class_id: int
     any_way_up: bool
+    real: bool = True
 
 
 def drawn_sprite(seed: int) -> Sprite:
@@ -34,10 +35,11 @@ def drawn_sprite(seed: int) -> Sprite:
     overhead = rng.random() < 0.45
     # From straight above, a still picture cannot show eating or walking.
     behavior = str(rng.choice([STANDING, LYING, LYING] if overhead else [*BEHAVIORS, STANDING, LYING]))
-    heading = rng.uniform(0, 360) if behavior in (STANDING, LYING) else rng.normal(rng.choice([0, 180]), 30)
+    any_heading = behavior in (STANDING, LYING) and not overhead
+    heading = rng.uniform(0, 360) if any_heading else rng.normal(rng.choice([0, 180]), 8 if overhead else 30)
     cow = Cow(seed, behavior, heading, stride=rng.choice([-1, 1]) * rng.uniform(1.2, 2.2))
-    image, _ = draw_cow(cow, rng.uniform(65, 90) if overhead else rng.uniform(12, 55), px_per_m=80)
-    return Sprite(image, BEHAVIORS.index(behavior), overhead)
+    image, _ = draw_cow(cow, rng.uniform(62, 90) if overhead else rng.uniform(12, 55), px_per_m=110)
+    return Sprite(image, BEHAVIORS.index(behavior), overhead, real=False)
 
 
 def cow_free_patches(picture: Picture, rng: np.random.Generator) -> list[np.ndarray]:
@@ -53,33 +55,54 @@ def cow_free_patches(picture: Picture, rng: np.random.Generator) -> list[np.ndar
 class Barns:
     """Composes barns from sprites, and from patches of real scenery."""
 
-    def __init__(
-        self, real: Sequence[Sprite], drawn: Sequence[Sprite], patches: Sequence[np.ndarray]
-    ) -> None:
-        self.real, self.drawn, self.patches = real, drawn, patches
-        classes = np.array([sprite.class_id for sprite in real], int)
-        chances = np.bincount(classes)[classes] ** -0.7 * np.where(classes == BEHAVIORS.index(LYING), 1.6, 1)
-        self.chances = chances / chances.sum()
+    def __init__(self, sprites: Sequence[Sprite], patches: Sequence[np.ndarray]) -> None:
+        self.sprites, self.patches = sprites, patches
+        classes, real, any_way_up = np.array([(s.class_id, s.real, s.any_way_up) for s in sprites]).T
+        # Real and drawn cows get their shares. Among the real, rare classes and lying are favored.
+        rarity = np.bincount(classes, real).clip(1)[classes] ** -0.7 * (
+            1 + 0.6 * (classes == BEHAVIORS.index(LYING))
+        )
+        chances = sum(
+            share * part / max(part.sum(), 1e-9) for share, part in ((0.68, real * rarity), (0.32, 1 - real))
+        )
+        from_above = chances * any_way_up * (2 - real)
+        self.chances = {False: chances / np.sum(chances), True: from_above / from_above.sum()}
 
     def draw(self, size: tuple[int, int], rng: np.random.Generator) -> Picture:
         """A picture of (width, height)."""
         image = self._empty_barn(size, rng)
         owners = np.zeros(image.shape[:2], np.uint8)
-        typical_px = np.exp(rng.uniform(np.log(60), np.log(330)))
+        overhead = bool(rng.random() < 0.25)
+        typical_px = np.exp(rng.uniform(np.log(110 if overhead else 60), np.log(0.75 * max(size))))
         count = rng.integers(0, 3 + min(9, int(900 / typical_px)))
         places = rng.uniform(0.02, 0.98, (count, 2)) * size
-        for index in range(1, count):  # cows keep company
-            if rng.random() < 0.22:
+        angles = rng.uniform(0, 360, count)
+        if overhead and rng.random() < 0.6:  # side by side, as in stalls or along a barrier
+            facing = rng.normal(rng.choice([0, 90, 90]), 12)
+            stalls = (
+                rng.permutation(np.arange(-4, 5))[: count + 2, None] * rng.uniform(0.42, 0.7) * typical_px
+            )
+            places = rng.uniform(0.3, 0.7, 2) * size + stalls * [
+                np.sin(np.radians(facing)),
+                np.cos(np.radians(facing)),
+            ]
+            places += rng.normal(0, 0.04 * typical_px, places.shape)
+            angles = rng.normal(facing, 7, len(places))
+        else:
+            for index in np.flatnonzero(rng.random(count) < 0.22):  # cows keep company
                 places[index] = places[index - 1] + rng.normal(0, 0.5, 2) * typical_px
-        shadow_share, perspective = rng.normal((0, 0.04), 0.03), rng.uniform(0, 1.1)
+        shadow_share, perspective = rng.normal((0, 0.04), 0.03), 0 if overhead else rng.uniform(0, 1.1)
         placed = []
-        for x, y in places[places[:, 1].argsort()]:  # nearer cows are lower, larger and in front
+        for index in places[:, 1].argsort():  # nearer cows are lower, larger and in front
+            x, y = places[index]
             length_px = max(32, typical_px * rng.uniform(0.8, 1.2) * (1 + perspective * (y / size[1] - 0.5)))
-            pixels, class_id = self._cow(length_px, rng)
+            sprite = self.sprites[rng.choice(len(self.sprites), p=self.chances[overhead])]
+            turned = overhead or (sprite.any_way_up and rng.random() < (0.25 if sprite.real else 1))
+            pixels = _posed(sprite, length_px, angles[index] if turned else rng.normal(0, 8), rng)
             corner = int(x - pixels.shape[1] / 2), int(y - pixels.shape[0] / 2)
             dx, dy = (shadow_share * length_px).astype(int)
             window, opacity = paste(image, pixels, corner, (dx, dy) if rng.random() < 0.6 else None)
-            placed.append((class_id, window, np.count_nonzero(pixels[..., 3] > 127)))
+            placed.append((sprite.class_id, window, np.count_nonzero(pixels[..., 3] > 127)))
             owners[window][opacity > 0.5] = len(placed)
         for _ in range(rng.choice(3, p=(0.5, 0.35, 0.15))):
             draw_rails(image, rng)
@@ -119,27 +142,22 @@ class Barns:
             paste(image, blob, (rng.choice(size[0]), rng.choice(size[1])), (0, 4))
         return image
 
-    def _cow(self, length_px: float, rng: np.random.Generator) -> tuple[np.ndarray, int]:
-        real = len(self.real) > 0 and rng.random() < 0.68
-        sprite = (
-            self.real[rng.choice(len(self.real), p=self.chances)]
-            if real
-            else self.drawn[rng.choice(len(self.drawn))]
-        )
-        pixels = sprite.image
-        while max(pixels.shape) > 1.7 * length_px:
-            pixels = cv2.pyrDown(pixels)
-        angle = rng.uniform(0, 360) if sprite.any_way_up and rng.random() < 0.4 else rng.normal(0, 8)
-        height, width = pixels.shape[:2]
-        linear = cv2.getRotationMatrix2D((0, 0), angle, length_px / max(width, height))[:, :2]
-        linear = linear * (rng.choice([-1, 1]), rng.uniform(0.85, 1.2))
-        extent = np.abs(linear) @ (width, height) + 2
-        warp = np.c_[linear, (extent - linear @ (width, height)) / 2]
-        pixels = cv2.warpAffine(pixels, warp, extent.astype(int).tolist())
-        if real and rng.random() < 0.4:
-            pixels = _with_patches(pixels, rng)
-        gain = rng.uniform(0.55, 1.3)
-        return cv2.multiply(pixels, (gain, gain, gain, 1)), sprite.class_id
+
+def _posed(sprite: Sprite, length_px: float, angle_deg: float, rng: np.random.Generator) -> np.ndarray:
+    """The sprite scaled, turned and relit."""
+    pixels = sprite.image
+    while max(pixels.shape) > 1.7 * length_px:
+        pixels = cv2.pyrDown(pixels)
+    height, width = pixels.shape[:2]
+    linear = cv2.getRotationMatrix2D((0, 0), angle_deg, length_px / max(width, height))[:, :2]
+    linear = linear * (rng.choice([-1, 1]), rng.uniform(0.85, 1.2 if sprite.real else 1.35))
+    extent = np.abs(linear) @ (width, height) + 2
+    warp = np.c_[linear, (extent - linear @ (width, height)) / 2]
+    pixels = cv2.warpAffine(pixels, warp, extent.astype(int).tolist())
+    if sprite.real and rng.random() < 0.4:
+        pixels = _with_patches(pixels, rng)
+    gain = rng.uniform(0.55, 1.3)
+    return cv2.multiply(pixels, (gain, gain, gain, 1))
 
 
 def _with_patches(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import io
 import logging
 import warnings
@@ -83,15 +84,16 @@ def quantize(graph: onnx.ModelProto, images: Iterable[np.ndarray]) -> onnx.Model
 
     nncf.set_log_level(logging.ERROR)
     inputs = [{"images": image.transpose(2, 0, 1)[None].astype(np.float32) / 255} for image in images]
-    return nncf.quantize(
-        graph,
-        nncf.Dataset(inputs),
-        preset=nncf.QuantizationPreset.MIXED,
-        subset_size=len(inputs),
-        ignored_scope=nncf.IgnoredScope(names=_after_last_convolutions(graph), validate=False),
-        # Weights take 7 bits: with 8, sums saturate on CPUs that lack VNNI, and answers change.
-        advanced_parameters=nncf.AdvancedQuantizationParameters(overflow_fix=nncf.OverflowFix.ENABLE),
-    )
+    with contextlib.redirect_stdout(io.StringIO()):  # its progress bars would break ours
+        return nncf.quantize(
+            graph,
+            nncf.Dataset(inputs),
+            preset=nncf.QuantizationPreset.MIXED,
+            subset_size=len(inputs),
+            ignored_scope=nncf.IgnoredScope(names=_after_last_convolutions(graph), validate=False),
+            # Weights take 7 bits: with 8, sums saturate on CPUs that lack VNNI, and answers change.
+            advanced_parameters=nncf.AdvancedQuantizationParameters(overflow_fix=nncf.OverflowFix.ENABLE),
+        )
 
 
 def _after_last_convolutions(graph: onnx.ModelProto) -> list[str]:

@@ -55,7 +55,7 @@ def prepare_scenes(
     ]
     rng = np.random.default_rng(0)
     return pictures, Barns(
-        real, drawn, [patch for picture in pictures for patch in cow_free_patches(picture, rng)]
+        real + drawn, [patch for picture in pictures for patch in cow_free_patches(picture, rng)]
     )
 
 

@@ -20,7 +20,7 @@ def herd(time_s):
     return [
         ("lying" if time_s < 25 else "standing", 40, 20),
         ("eating" if time_s < 15 and time_s != 7 else "walking", 400, 20),
-        ("standing", 40 + 40 * np.clip(time_s - 10, 0, 10), 240),
+        ("standing", 500 - 40 * np.clip(time_s - 10, 0, 10), 240),
     ]
 
 
@@ -86,8 +86,8 @@ def test_zones_leave_out_the_neighbors_and_decide_who_eats(film, blocks, table, 
     )
     assert [(row["behavior"], row["x1"]) for row in table("tracks.csv")[:3]] == [
         ("eating", "20.0"),
-        ("lying", "160.0"),
         ("standing", "20.0"),
+        ("lying", "160.0"),
     ]
     assert seconds(table) == pytest.approx({"standing": 5, "walking": 0, "eating": 5, "lying": 5})
 

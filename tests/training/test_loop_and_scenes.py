@@ -33,11 +33,11 @@ def test_an_interrupted_run_ends_where_an_unbroken_one_does(tmp_path, monkeypatc
 
     monkeypatch.setattr(loop, "SAVE_EVERY_S", 0)
     schedule, whole, resumed, steps = loop.Schedule(100, 4, 0.2), Line(), Line(), []
-    loop.fit(whole, make_batch, schedule, tmp_path / "whole")
+    loop.fit(whole, make_batch, schedule, tmp_path / "whole.state")
     with pytest.raises(KeyboardInterrupt):
-        loop.fit(Line(), make_batch, schedule, tmp_path / "broken", progress=interrupt)
+        loop.fit(Line(), make_batch, schedule, tmp_path / "broken.state", progress=interrupt)
     loop.fit(
-        resumed, make_batch, schedule, tmp_path / "broken", progress=lambda _, done, __: steps.append(done)
+        resumed, make_batch, schedule, tmp_path / "broken.state", progress=lambda _, done, __: steps.append(done)
     )
     assert steps == list(range(40, 101))
     assert resumed.slope.item() == whole.slope.item() == pytest.approx(3, abs=0.05)
@@ -67,7 +67,9 @@ def test_a_mosaics_boxes_stay_on_their_cows(seed):
 
 def test_a_pasted_cows_box_is_its_outline(monkeypatch):
     monkeypatch.setattr(barns, "draw_rails", lambda image, rng: None)
-    barn = barns.Barns([], [barns.Sprite(oval(), 3, any_way_up=True)], [np.full((8, 8, 3), 90, np.uint8)])
+    barn = barns.Barns(
+        [barns.Sprite(oval(), 3, any_way_up=True, real=False)], [np.full((8, 8, 3), 90, np.uint8)]
+    )
     pictures = [barn.draw((320, 256), np.random.default_rng(seed)) for seed in range(80)]
     overlaps = [iou(p.boxes, red_box(p.image)).item() for p in pictures if len(p.boxes) == 1]
     assert len(overlaps) >= 5
