@@ -10,25 +10,21 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
-from cbr_yolo.cli.console import new_app, run_app
-from cbr_yolo.offline import stay_offline
-
-stay_offline()
-
 import numpy as np
+import typer
 import yaml
 
-from cbr_yolo.adapt.run import DATASET, adapt_to_farm
+from cbr_yolo.adapt.run import adapt_to_farm
 from cbr_yolo.behavior.run import analyze_behavior
 from cbr_yolo.behavior.timeline import Timeline
+from cbr_yolo.cli.console import new_app, run_app
 from cbr_yolo.data.behaviors import BEHAVIORS, LYING, WALKING
 from cbr_yolo.data.boxes import centers, frame_box
 from cbr_yolo.data.yolo import write_boxes
 from cbr_yolo.media.photos import read_photo
 from cbr_yolo.media.video import Video
 from cbr_yolo.media.writer import write_video
+from cbr_yolo.runs.inputs import DATASET
 
 app = new_app()
 CLIPS = yaml.safe_load((Path(__file__).parent.parent / "datasets" / "barn-video.yaml").read_bytes())

@@ -7,16 +7,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
-from cbr_yolo.cli.console import new_app, run_app, showing_progress
-from cbr_yolo.offline import stay_offline
-
-stay_offline()
-
 import numpy as np
+import typer
 import yaml
 
+from cbr_yolo.cli.console import new_app, run_app, showing_progress
 from cbr_yolo.cores import core_count
 from cbr_yolo.data.behaviors import BEHAVIORS
 from cbr_yolo.data.yolo import YoloDataset, read_dataset

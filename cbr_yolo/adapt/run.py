@@ -19,15 +19,15 @@ from cbr_yolo.adapt.review import write_review
 from cbr_yolo.adapt.tuning import fine_tune
 from cbr_yolo.data.behaviors import BEHAVIORS, behavior_name
 from cbr_yolo.errors import InputError
-from cbr_yolo.media.files import find_footage
 from cbr_yolo.progress import Progress, silent
 from cbr_yolo.runs.files import replacing
 from cbr_yolo.runs.folder import MANIFEST, RunFolder
+from cbr_yolo.runs.inputs import DATASET, SHEETS, find_footage
 from cbr_yolo.runtime.card import CARD, CHECKPOINT, GRAPH
 from cbr_yolo.runtime.load import DEFAULT, load_detector, model_folder
 from cbr_yolo.training.teacher import Teacher
 
-DATASET, SHEETS, WORK = "dataset", "contact-sheets", "work"
+WORK = "work"
 FEWEST_FRAMES = 8
 
 
@@ -78,7 +78,7 @@ def adapt_to_farm(
     only what they change. `minutes` caps the fine-tuning.
     """
     out = Path(out)
-    files = find_footage(inputs, leaving_out=out)
+    files = find_footage(inputs)
     corrections = read_corrections(Path(labels)) if labels else []
     start = model_folder(weights)
     student = load_detector(start)

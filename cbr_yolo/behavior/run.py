@@ -9,6 +9,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from cbr_yolo.behavior.budget import time_budget
 from cbr_yolo.behavior.observation import Observation, observe
 from cbr_yolo.behavior.page import write_report
@@ -22,16 +24,17 @@ from cbr_yolo.cores import core_count
 from cbr_yolo.data.behaviors import BEHAVIORS, behavior_name
 from cbr_yolo.errors import InputError
 from cbr_yolo.media.clock import parse_zone
-from cbr_yolo.media.files import find_footage, is_photo, short_names
+from cbr_yolo.media.files import is_photo, short_names
 from cbr_yolo.media.footage import some_frames, spread
 from cbr_yolo.progress import Progress, silent
 from cbr_yolo.runs.batch import run_batch
 from cbr_yolo.runs.folder import RunFolder
+from cbr_yolo.runs.inputs import ANNOTATED, find_footage
 from cbr_yolo.runtime.detector import Detector
 from cbr_yolo.runtime.load import DEFAULT, TEACHER, load_detector
 from cbr_yolo.tracking.tracks import SPARSE_S
 
-REPORT, ANNOTATED = "report.html", "annotated"
+REPORT = "report.html"
 PHOTOS = "Photos"
 EXAMPLE_PHOTOS = 8
 EVERY_S, TEACHER_EVERY_S = 0.5, 300.0
@@ -58,7 +61,7 @@ def analyze_behavior(
     cannot be read are listed in the result's `skipped`. `InputError` is raised if none can be.
     """
     out = Path(out)
-    files = find_footage(inputs, leaving_out=out)
+    files = find_footage(inputs)
     if every_s is None:
         every_s = TEACHER_EVERY_S if weights == TEACHER else EVERY_S
     if not 0 < every_s < math.inf:
@@ -114,7 +117,7 @@ def analyze_behavior(
         Section(name, group, time_budget(group), weigh_evidence(group, areas, head_count))
         for name, group in groups.items()
     ]
-    notes = _notes(sections, every_s)
+    notes = _notes(sections)
     if folder.earlier:
         notes.append(
             "This folder held a run with the same settings. Its results are kept, and included here."
@@ -178,7 +181,7 @@ def _observe_all(
     return {path: Observation.from_bytes(result) for path, result in results.items()}, skipped
 
 
-def _notes(sections: Sequence[Section], every_s: float) -> list[str]:
+def _notes(sections: Sequence[Section]) -> list[str]:
     """What a reader must know before acting on the figures."""
 
     def listed(names: Sequence[str]) -> str:
@@ -200,7 +203,7 @@ def _notes(sections: Sequence[Section], every_s: float) -> list[str]:
         coverage = section.timelines[0].observation.coverage
         if coverage and coverage.damage:
             notes.append(f"{section.name} is {coverage.damage}. The results cover what could be read.")
-    if every_s > SPARSE_S or sections[-1].name == PHOTOS:
+    if any(not t.is_video or np.median(t.durations_s) > SPARSE_S for s in sections for t in s.timelines):
         notes.append(
             f"In photos, and in frames more than {SPARSE_S:g} s apart, motion cannot be measured: "
             "there are no bouts, and walking is only a guess from posture. "

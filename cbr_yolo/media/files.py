@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from pathlib import Path
-
-from cbr_yolo.errors import InputError
 
 PHOTO_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".avif"})
 VIDEO_SUFFIXES = frozenset(
@@ -36,26 +34,6 @@ def natural_order(path: Path) -> str:
 def is_photo(path: Path) -> bool:
     """Whether to read a file as a photo. Any other file that a user names is tried as video."""
     return path.suffix.lower() in PHOTO_SUFFIXES
-
-
-def find_footage(inputs: str | Path | Iterable[str | Path], leaving_out: Path | None = None) -> list[Path]:
-    """The files named and the videos and photos in the folders named, each once.
-
-    `leaving_out` is the output folder, so that a run never reads its own pictures.
-    """
-    found: list[Path] = []
-    for path in map(Path, [inputs] if isinstance(inputs, str | Path) else inputs):
-        files = [path]
-        if path.is_dir():
-            files = find_files(path, PHOTO_SUFFIXES | VIDEO_SUFFIXES)
-            if leaving_out is not None and not path.resolve().is_relative_to(ours := leaving_out.resolve()):
-                files = [file for file in files if not file.resolve().is_relative_to(ours)]
-            if not files:
-                raise InputError(path, "the folder has no videos or photos")
-        found += [file.parent.resolve() / file.name for file in files]
-    if not found:
-        raise InputError("INPUT", "name at least one video, photo or folder")
-    return list(dict.fromkeys(found))
 
 
 def short_names(paths: Collection[Path]) -> dict[Path, str]:

@@ -14,12 +14,11 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from cbr_yolo.errors import InputError
-from cbr_yolo.media.files import find_footage
 from cbr_yolo.media.footage import some_frames
 from cbr_yolo.media.photos import write_photo
-from cbr_yolo.offline import stay_offline
 from cbr_yolo.paths import WEIGHTS
 from cbr_yolo.progress import Progress, silent
+from cbr_yolo.runs.inputs import find_footage
 from cbr_yolo.runtime.card import CARD, CHECKPOINT, FORMAT, GRAPH, ModelCard, file_hash
 from cbr_yolo.runtime.cpu import CpuEngine
 from cbr_yolo.runtime.detector import Detector, YoloDetector
@@ -54,7 +53,6 @@ def load_detector(
 
     `side_px` overrides the size at which the model was trained. `threads` 0 means every core.
     """
-    stay_offline()
     if weights == TEACHER:
         from cbr_yolo.training.teacher import Teacher
 
@@ -88,7 +86,6 @@ def model_folder(
 
 def export_model(weights: str | Path, out: str | Path, footage: Sequence[str | Path] = ()) -> ModelCard:
     """Write a model folder. It is int8 if `footage` shows that this keeps its answers."""
-    stay_offline()
     checkpoint, out = find_checkpoint(weights), Path(out)
     if any((out / name).exists() for name in (CARD, GRAPH, CHECKPOINT)):
         raise InputError(out, "already holds a model: choose another --out")

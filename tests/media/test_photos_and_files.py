@@ -1,8 +1,9 @@
 import numpy as np
 from PIL import ExifTags, Image
 
-from cbr_yolo.media.files import find_footage, short_names
+from cbr_yolo.media.files import short_names
 from cbr_yolo.media.photos import read_photo
+from cbr_yolo.runs.inputs import find_footage
 
 
 def test_a_phones_rotation_is_applied(tmp_path):
@@ -18,8 +19,17 @@ def test_sixteen_bits_are_scaled_not_clipped(tmp_path):
 
 
 def test_footage_is_found_once_in_order_without_clutter_or_our_own_output(tmp_path):
-    for name in ("a/10.MP4", "a/2.jpg", "b/2.jpg", "a/._2.jpg", "a/Thumbs.db", "out/annotated/2.jpg"):
+    for name in (
+        "a/10.MP4",
+        "a/2.jpg",
+        "b/2.jpg",
+        "a/._2.jpg",
+        "a/Thumbs.db",
+        "out/annotated/b/2.jpg",
+        "out/run.json",
+        "dataset/3.jpg",
+    ):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
-    files = find_footage([tmp_path, tmp_path / "b/2.jpg"], leaving_out=tmp_path / "out")
-    assert list(short_names(files).values()) == ["a/2.jpg", "a/10.MP4", "b/2.jpg"]
+    files = find_footage([tmp_path, tmp_path / "b/2.jpg"])
+    assert list(short_names(files).values()) == ["a/2.jpg", "a/10.MP4", "b/2.jpg", "dataset/3.jpg"]

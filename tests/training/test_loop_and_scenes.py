@@ -37,7 +37,11 @@ def test_an_interrupted_run_ends_where_an_unbroken_one_does(tmp_path, monkeypatc
     with pytest.raises(KeyboardInterrupt):
         loop.fit(Line(), make_batch, schedule, tmp_path / "broken.state", progress=interrupt)
     loop.fit(
-        resumed, make_batch, schedule, tmp_path / "broken.state", progress=lambda _, done, __: steps.append(done)
+        resumed,
+        make_batch,
+        schedule,
+        tmp_path / "broken.state",
+        progress=lambda _, done, __: steps.append(done),
     )
     assert steps == list(range(40, 101))
     assert resumed.slope.item() == whole.slope.item() == pytest.approx(3, abs=0.05)
