@@ -2,11 +2,9 @@
 recipes:
   cbr-yolo-fast:
     backbone: timm/mobilenetv4_conv_small.e2400_r224_in1k
-    distill: 8
-    schedule: { steps: 10000, batch: 64, learning_rate: 0.002 }
+    schedule: { steps: 6700, batch: 64, learning_rate: 0.0015 }
   cbr-yolo:
-    distill: 8
-    schedule: { steps: 10000, batch: 64, learning_rate: 0.003 }
+    schedule: { steps: 5500, batch: 64, learning_rate: 0.004 }
 
 about:
   data: >-
@@ -17,6 +15,10 @@ about:
     Flickr terms), by way of github.com/Ji-Yeon-98/CowDetect. The behaviors are model-labelled.
     Trained with DINOv2 (Meta) and Segment Anything (Meta), and for cbr-yolo-fast from timm's
     MobileNetV4; all three are Apache-2.0.
+  training: >-
+    15 minutes on an H100 that both models shared. That run differed from the recipe in small ways: its
+    photos were recompressed, DINOv2's weights were rounded to 8 bits, and the learning rate also fell to
+    zero at the halfway point before it resumed its cosine. Expect close figures, not equal ones.
   limits: >-
     Most photos are of pastures at eye level, so the figures say little about any one barn. Cows under
     about 30 pixels long are missed, and other large animals are taken for cows. A single frame tells
@@ -24,7 +26,7 @@ about:
   license: AGPL-3.0
 
 teacher:
-  recipe: >-
+  training: >-
     facebook/detr-resnet-50 with its large-animal classes pooled, then logistic regression on
     facebook/dinov2-small features of each crop. Only that regression is stored here. DETR was trained
     on these photos, so its boxes cannot be scored fairly on them.

@@ -90,7 +90,7 @@ def detector(name: str, dataset: YoloDataset, out: Path, device: str) -> ModelCa
 def teacher(dataset: YoloDataset, out: Path, device: str) -> ModelCard:
     rng, features, file = np.random.default_rng(0), Features(device), out / "weights" / "teacher" / PROBE
     pictures, barns = prepare_scenes(dataset, out / "cutouts", drawn_cows=1000, workers=core_count())
-    scenes = (barns.draw(Recipe.sizes[0], rng) for _ in range(800))
+    scenes = (barns.draw(Recipe.size, rng) for _ in range(800))
     pictures += [Picture(as_recorded(scene.image, 1, rng), scene.boxes, scene.classes) for scene in scenes]
     val, test = (
         describe((read_picture(p, len(BEHAVIORS)) for p in dataset.splits[s]), features, rng)

@@ -47,8 +47,8 @@ def settle(found: Detections, coat: np.ndarray, usual: UsualSize) -> Detections:
         ):
             kept.append(int(row))
             explained |= wholes[row]
-    chosen = without_groups_and_parts(scored[kept])
-    return _rejoin_parts(Detections.joined([chosen, _left_over(chosen, coat, usual)]), usual)
+    chosen = _rejoin_parts(without_groups_and_parts(scored[kept]), usual)
+    return Detections.joined([chosen, _left_over(chosen, coat, usual)])
 
 
 def _split_pairs(found: Detections, usual: UsualSize) -> Detections:
@@ -72,7 +72,11 @@ def _left_over(chosen: Detections, coat: np.ndarray, usual: UsualSize) -> Detect
     stats = cv2.connectedComponentsWithStats(solid)[2][1:]
     boxes = np.hstack([stats[:, :2], stats[:, :2] + stats[:, 2:4]]) / frame_box(coat)
     ratios = usual.ratios(boxes)
-    plausible = (ratios > 0.25) & (ratios < 2) & (covered(boxes, chosen.boxes).sum(1) < 0.3)
+    # Beside a cow, a small patch is more often her head or her shadow than another cow.
+    beside = intersections(boxes + 0.04 * np.array([-1, -1, 1, 1]), chosen.boxes).any(1)
+    plausible = (
+        (ratios > np.where(beside, 0.45, 0.25)) & (ratios < 2) & (covered(boxes, chosen.boxes).sum(1) < 0.3)
+    )
     return Detections(boxes, np.full((len(boxes), 1), LEAST_SCORE))[plausible]
 
 

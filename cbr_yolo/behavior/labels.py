@@ -10,8 +10,10 @@ import numpy as np
 from cbr_yolo.data.behaviors import EATING, LYING, STANDING, WALKING
 from cbr_yolo.tracking.tracks import runs_of, window_mean
 
-WALKING_SPEED = 0.08
-"""Body lengths a second, or about 0.2 m/s. A cow ambles in a pen at several times that."""
+WALKING_SPEED = 0.05
+"""Body lengths a second, or about 0.12 m/s: a slow amble."""
+BRISK_SPEED = 0.15
+"""Faster than a cow grazes, or shifts while she lies. Above it she is walking, however she looks."""
 SMOOTH_S = 1.5
 SHORTEST_BOUT_S = 1.5
 SHORTEST_POSTURE_S = 10.0
@@ -34,7 +36,7 @@ def label_track(
     down = np.zeros(len(looks), bool)
     if lying >= 0:
         # Posture comes first: the other classes divide one cow on her feet among themselves.
-        down = (2 * looks[:, lying] > looks.sum(1)) & ~(speed > 2 * WALKING_SPEED)
+        down = (2 * looks[:, lying] > looks.sum(1)) & ~(speed > BRISK_SPEED)
         down = merge_short_bouts(down, durations_s, SHORTEST_POSTURE_S, SHORTEST_BOUT_S)
         looks[:, lying] = -1
 
@@ -43,7 +45,7 @@ def label_track(
         timed = ~np.isnan(speed)
         looks[timed, standing] += looks[timed, walking]
         looks[timed, walking] = -1
-        moving = speed > WALKING_SPEED
+        moving = speed > np.where(looks.argmax(1) == eating, BRISK_SPEED, WALKING_SPEED)
     if at_feed is not None and standing >= 0 and eating >= 0:
         looks[:, standing] += looks[:, eating]
         looks[:, eating] = np.where(at_feed, looks[:, standing] + 1e-6, -1)

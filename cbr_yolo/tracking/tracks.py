@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cbr_yolo.data.boxes import iou, match, sizes
+from cbr_yolo.data.boxes import centers, iou, match, sizes
 from cbr_yolo.data.detections import SURE, Detections
 
 SPARSE_S = 2.0
@@ -88,7 +88,7 @@ def _link(times_s: np.ndarray, frames: Sequence[Detections]) -> list[list[int]]:
             -1, 2
         )
         old, new = pairs.T
-        velocity[old] = (velocity[old] + shift(boxes[old], found.boxes[new]) / away_s[old]) / 2
+        velocity[old] = (velocity[old] + shift(found.boxes[new] - boxes[old]) / away_s[old]) / 2
         boxes[old], seen_s[old], trust[old] = (
             found.boxes[new],
             time_s,
@@ -112,14 +112,14 @@ def _link(times_s: np.ndarray, frames: Sequence[Detections]) -> list[list[int]]:
     return chains
 
 
-def shift(before: np.ndarray, after: np.ndarray) -> np.ndarray:
-    """How far boxes moved as a whole, in x and y.
+def shift(moves: np.ndarray) -> np.ndarray:
+    """How far boxes moved as a whole, in x and y, given the moves of their four sides.
 
     A head that swings, or a neighbor who hides the rump, moves one side of a box. A step moves
     both. So this is the smaller move of the two sides, and zero if they part or close in.
     """
-    near, far = (after - before)[:, :2], (after - before)[:, 2:]
-    return np.where(near * far > 0, np.sign(near) * np.minimum(np.abs(near), np.abs(far)), 0)
+    near, far = moves[:, :2], moves[:, 2:]
+    return (near * far > 0) * np.sign(near) * np.minimum(np.abs(near), np.abs(far))
 
 
 def _supported_parts(
@@ -148,19 +148,27 @@ def _supported_parts(
     ]
 
 
-def speeds(
-    times_s: np.ndarray, boxes: np.ndarray, frame_size: tuple[int, int], reach_s: float = 1.0
+def speeds(times_s: np.ndarray, boxes: np.ndarray, frame_size: tuple[int, int]) -> np.ndarray:
+    """Speed at each sample, in body lengths a second. NaN if the track is too brief to tell.
+
+    It takes 2 s either side for an amble to stand out from the jitter of a box. That would smear the
+    ends of a brisk walk, so the speed is capped by that of the box's center over 1 s either side.
+    """
+    wide, narrow = (_side_speeds(times_s, boxes, frame_size, reach_s) for reach_s in (2.0, 1.0))
+    return np.minimum(np.linalg.norm(shift(wide), axis=1), np.linalg.norm(centers(narrow), axis=1))
+
+
+def _side_speeds(
+    times_s: np.ndarray, boxes: np.ndarray, frame_size: tuple[int, int], reach_s: float
 ) -> np.ndarray:
-    """Speed at each sample in body lengths a second, over `reach_s` either side. NaN if too brief."""
     index = np.arange(len(times_s))
     first = np.minimum(np.searchsorted(times_s, times_s - reach_s - 1e-6), index - 1).clip(0)
     last = np.maximum(np.searchsorted(times_s, times_s + reach_s + 1e-6) - 1, index + 1).clip(max=index[-1])
     before, after = boxes[first], boxes[last]
     # A side that the frame's edge holds in place says nothing, so it follows the opposite side.
     edge = np.array([0, 0, *frame_size])
-    held = np.minimum(np.abs(before - edge), np.abs(after - edge)) < 0.004 * max(frame_size)
-    moves = np.where(held, np.roll(after - before, 2, 1) / 2, after - before)
-    distance = np.linalg.norm(shift(before, before + moves), axis=1)
+    held = np.maximum(np.abs(before - edge), np.abs(after - edge)) < 0.004 * max(frame_size)
+    moves = np.where(held, np.roll(after - before, 2, 1) / 3, after - before)
     length = np.maximum(sizes(before), sizes(after)).max(1).clip(1)
     elapsed_s = times_s[last] - times_s[first]
-    return distance / length / np.where(elapsed_s >= 0.4, elapsed_s, np.nan)
+    return moves / (length * np.where(elapsed_s >= 0.4, elapsed_s, np.nan))[:, None]

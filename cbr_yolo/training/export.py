@@ -80,6 +80,7 @@ def to_onnx(model: Any) -> onnx.ModelProto:
 
 def quantize(graph: onnx.ModelProto, images: Iterable[np.ndarray]) -> onnx.ModelProto:
     """Quantize to int8, with ranges from RGB images that are already at the model's size."""
+    logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)  # NNCF makes it miss CUDA
     import nncf
 
     nncf.set_log_level(logging.ERROR)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -34,10 +33,10 @@ class Recipe:
     config: str
     schedule: Schedule
     backbone: str | None = None
-    distill: float = 4.0
-    barn_share: float = 0.4
+    distill: float = 8.0
+    barn_share: float = 0.5
     drawn_cows: int = 3000
-    sizes: Sequence[tuple[int, int]] = ((576, 416),)
+    size: tuple[int, int] = (576, 416)
 
 
 def prepare_scenes(
@@ -85,11 +84,9 @@ def train_behavior_model(
 
 
 def _make_batch(recipe: Recipe, photos: Mosaics, barns: Barns, count: int, rng: np.random.Generator) -> Batch:
-    size = recipe.sizes[rng.choice(len(recipe.sizes))]
-
     def draw(rng: np.random.Generator) -> Picture:
         in_barn = rng.random() < recipe.barn_share
-        picture = (barns if in_barn else photos).draw(size, rng)
+        picture = (barns if in_barn else photos).draw(recipe.size, rng)
         return replace(picture, image=as_recorded(picture.image, 1.0 if in_barn else 0.6, rng))
 
     return draw_batch(draw, count, rng)

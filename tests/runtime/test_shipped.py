@@ -14,15 +14,15 @@ from cbr_yolo.runtime.scoring import score_detector
 from cbr_yolo.training.torch_engine import TorchEngine
 
 
-@pytest.mark.parametrize(("name", "least"), [("behavior", 0.65), ("cbr-yolo", 0.45)])
-def test_accuracy_is_what_the_card_says(shared, name, least):
+@pytest.mark.parametrize(("name", "precision"), [("behavior", "int8"), ("cbr-yolo", "float32")])
+def test_accuracy_is_what_the_card_says(shared, name, precision):
     photos, detector = read_dataset(shared / "behavior").splits["test"], load_detector(name)
     shipped = score_detector(detector, photos)["map50"]
     unquantized = score_detector(
         YoloDetector(detector.card, TorchEngine(find_checkpoint(name), "cpu")), photos
     )["map50"]
-    assert detector.card.precision == "int8"
-    assert shipped >= max(least, unquantized - 0.015)
+    assert detector.card.precision == precision
+    assert shipped >= max(0.65, unquantized - 0.015)
     assert shipped == pytest.approx(detector.card.about["figures"]["test_as_shipped"]["map50"], abs=0.01)
 
 

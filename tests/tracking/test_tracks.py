@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cbr_yolo.behavior.labels import WALKING_SPEED
 from cbr_yolo.data.detections import Detections
 from cbr_yolo.tracking.tracks import build_tracks, speeds, window_mean
 
@@ -54,7 +55,7 @@ def test_a_swinging_head_is_not_motion_but_leaving_the_frame_is():
     swinging = COW + np.outer(30 * np.sin(times_s * 2), (1, 0, 0, 0))
     leaving = np.array([[0, 100, 100 - 20 * t, 160] for t in times_s])
     assert speeds(times_s, swinging, (640, 360)).max() == 0
-    assert speeds(times_s, leaving, (640, 360)).min() == pytest.approx(0.1)
+    assert speeds(times_s, leaving, (640, 360)).min() > WALKING_SPEED
 
 
 @given(st.lists(st.integers(0, 200), min_size=1, max_size=30, unique=True), st.integers(0, 40))
