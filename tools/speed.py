@@ -204,7 +204,13 @@ def adapt(work: Path, video: Path | None) -> None:
     )
 
 
-SUITES = {suite.__name__: suite for suite in (behavior, detectors, training, weather, adapt)}
+def teacher(work: Path, video: Path | None) -> None:
+    for count in (1, 30):
+        line: list[object] = ["cbr-yolo", "behavior", photos(work, count, (1920, 1080)), "--out", "o"]
+        race_commands(f"{count} photos of 1080p", {"--weights teacher": [*line, "--weights", "teacher"]}, 1)
+
+
+SUITES = {suite.__name__: suite for suite in (behavior, detectors, training, weather, teacher, adapt)}
 
 
 @app.command()

@@ -15,7 +15,7 @@ from cbr_yolo.data.boxes import sizes
 from cbr_yolo.data.yolo import find_dataset_yaml, read_boxes, read_dataset, read_lines
 from cbr_yolo.errors import InputError
 from cbr_yolo.media.files import PHOTO_SUFFIXES, find_files
-from cbr_yolo.media.photos import read_photo, within
+from cbr_yolo.media.photos import read_reduced
 
 NO_BEHAVIOR = -1
 NOT_COWS = {"person", "people", "human", "dog", "cat", "bird"}
@@ -57,9 +57,7 @@ def read_corrections(path: Path) -> list[Correction]:
         boxes, classes = read_boxes(photo, len(names))
         kept = is_cow[classes] & (sizes(boxes).min(1) > 0)
         corrections.append(
-            Correction(
-                Frame(photo.stem, within(read_photo(photo), SIDE_PX)), boxes[kept], ours[classes[kept]]
-            )
+            Correction(Frame(photo.stem, read_reduced(photo, SIDE_PX)[0]), boxes[kept], ours[classes[kept]])
         )
     if not any(len(correction.boxes) for correction in corrections):
         raise InputError(path, "has no photo with a box. Export the images with the labels, in YOLO format")

@@ -16,7 +16,7 @@ from cbr_yolo.data.detections import Detections
 from cbr_yolo.media.ahead import read_ahead
 from cbr_yolo.media.clock import photo_time, stamp_in
 from cbr_yolo.media.files import is_photo
-from cbr_yolo.media.photos import fit_to, read_photo, to_jpeg
+from cbr_yolo.media.photos import fit_to, read_reduced, to_jpeg
 from cbr_yolo.media.video import Coverage, Video
 from cbr_yolo.runtime.detector import Detector
 
@@ -89,12 +89,15 @@ def observe(
     on_sample: Callable[[tuple[int, int], float, float | None], None],
 ) -> Observation:
     """`on_sample` gets the frame's size, its time and the video's length, before each detection."""
+
+    def detect(image: np.ndarray, size: tuple[int, int]) -> Detections:
+        return detector(image).scaled(np.tile(size, 2) / frame_box(image))
+
     if is_photo(path):
-        image = read_photo(path)
-        size = image.shape[1], image.shape[0]
+        image, size = read_reduced(path, detector.card.side_px)
         on_sample(size, 0, None)
         jpegs = {0: to_jpeg(fit_to(image, EXAMPLE_PX))} if keep_examples else {}
-        return Observation(size, np.zeros(1), [detector(image)], None, photo_time(path), jpegs)
+        return Observation(size, np.zeros(1), [detect(image, size)], None, photo_time(path), jpegs)
 
     video = Video(path)
     times_s, frames = [], []
@@ -103,7 +106,7 @@ def observe(
     for sample, (time_s, image) in enumerate(read_ahead(video.sample(every_s, detector.card.side_px))):
         on_sample(video.size, time_s, video.declared_s)
         times_s.append(time_s)
-        frames.append(detector(image).scaled(np.tile(video.size, 2) / frame_box(image)))
+        frames.append(detect(image, video.size))
         if keep_examples and sample % step == 0:  # evenly spread, without knowing the length
             examples[sample] = image
             if len(examples) > EXAMPLES:

@@ -72,8 +72,8 @@ def analyze_behavior(
 
     detector = weights
     if isinstance(detector, str | Path):
-        # Half of the cores are left to the decoder.
-        threads = max(1, core_count() // 2)
+        # With video, half of the cores are left to the decoder.
+        threads = core_count() if all(map(is_photo, files)) else max(1, core_count() // 2)
         detector = load_detector(
             detector,
             device=device,

@@ -11,7 +11,7 @@ import numpy as np
 
 from cbr_yolo.errors import InputError
 from cbr_yolo.media.files import is_photo
-from cbr_yolo.media.photos import read_photo, within
+from cbr_yolo.media.photos import read_reduced
 from cbr_yolo.media.video import Video
 
 Item = TypeVar("Item")
@@ -35,7 +35,7 @@ def skim(
     for path in files:
         try:
             if is_photo(path):
-                yield path, 0.0, within(read_photo(path), side_px)
+                yield path, 0.0, read_reduced(path, side_px)[0]
             else:
                 video = Video(path)
                 every_s = max(CLOSEST_S, (video.declared_s or each) / each)

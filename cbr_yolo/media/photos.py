@@ -15,10 +15,27 @@ from cbr_yolo.errors import reading
 def read_photo(path: Path, mode: str = "RGB") -> np.ndarray:
     """Return a photo upright, as 8-bit RGB or in another of Pillow's modes."""
     with reading(path, Image.DecompressionBombError), Image.open(path) as photo:
-        upright = ImageOps.exif_transpose(photo)
-        if upright.mode.startswith("I;16"):  # Pillow would clip these to white
-            upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
-        return np.asarray(upright.convert(mode))
+        return _pixels(photo, mode)
+
+
+def read_reduced(path: Path, side_px: int) -> tuple[np.ndarray, tuple[int, int]]:
+    """Return a photo no larger than `side_px`, and its full upright width and height.
+
+    A large JPEG is decoded straight to a fraction of its size, which is several times quicker.
+    """
+    with reading(path, Image.DecompressionBombError), Image.open(path) as photo:
+        width, height = photo.size
+        photo.draft(None, (-(-width * side_px // max(photo.size)), -(-height * side_px // max(photo.size))))
+        stored_shape, image = photo.size[::-1], _pixels(photo, "RGB")
+    size = (width, height) if image.shape[:2] == stored_shape else (height, width)
+    return fit_to(image, min(side_px, max(size))), size
+
+
+def _pixels(photo: Image.Image, mode: str) -> np.ndarray:
+    upright = ImageOps.exif_transpose(photo)
+    if upright.mode.startswith("I;16"):  # Pillow would clip these to white
+        upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
+    return np.asarray(upright.convert(mode))
 
 
 def write_photo(path: Path, image: np.ndarray) -> None:
@@ -48,8 +65,3 @@ def to_jpeg(image: np.ndarray) -> bytes:
 def from_jpeg(encoded: bytes) -> np.ndarray:
     """The reverse of `to_jpeg`."""
     return np.array(Image.open(io.BytesIO(encoded)))
-
-
-def within(image: np.ndarray, side_px: int) -> np.ndarray:
-    """Like `fit_to`, but never enlarges."""
-    return fit_to(image, min(side_px, max(image.shape[:2])))

@@ -35,9 +35,7 @@ def find_checkpoint(weights: str | Path) -> Path:
     for candidate in (path, path / CHECKPOINT, path / "weights" / "best.pt"):
         if candidate.suffix == ".pt" and candidate.is_file():
             return candidate
-    raise InputError(
-        weights, f"expected a .pt file, a model's folder, or one of: {', '.join(SHIPPED)}, {TEACHER}"
-    )
+    raise InputError(weights, f"expected a .pt file, a model's folder, or one of: {', '.join(SHIPPED)}")
 
 
 def load_detector(

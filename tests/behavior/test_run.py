@@ -38,12 +38,12 @@ def test_bouts_and_budget_match_the_script(film, blocks, table, tmp_path, every_
     bouts = table("bouts.csv")
     assert [(row["track"], row["behavior"], row["complete"]) for row in bouts] == [
         *(
-            ("0", "lying", "false"),
-            ("0", "standing", "false"),
-            ("1", "eating", "false"),
+            ("1", "lying", "false"),
             ("1", "standing", "false"),
+            ("2", "eating", "false"),
+            ("2", "standing", "false"),
         ),
-        *(("2", "standing", "false"), ("2", "walking", "true"), ("2", "standing", "false")),
+        *(("3", "standing", "false"), ("3", "walking", "true"), ("3", "standing", "false")),
     ]
     assert [float(row["end_s"]) for row in bouts[:4]] == [25, 40, 15, 40]
     # Speed is measured over a second either side, which blurs the ends of a walk.

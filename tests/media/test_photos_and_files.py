@@ -2,7 +2,7 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from cbr_yolo.media.files import short_names
-from cbr_yolo.media.photos import read_photo
+from cbr_yolo.media.photos import read_photo, read_reduced
 from cbr_yolo.runs.inputs import find_footage
 
 
@@ -11,6 +11,15 @@ def test_a_phones_rotation_is_applied(tmp_path):
     exif[ExifTags.Base.Orientation] = 6
     Image.fromarray(np.rot90(upright)).save(tmp_path / "a.png", exif=exif)
     np.testing.assert_array_equal(read_photo(tmp_path / "a.png"), upright)
+
+
+def test_a_large_rotated_jpeg_is_reduced_and_keeps_its_true_size(tmp_path):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    Image.new("RGB", (1600, 900), (200, 100, 50)).save(tmp_path / "a.jpg", exif=exif)
+    image, size = read_reduced(tmp_path / "a.jpg", 320)
+    assert (image.shape, size) == ((320, 180, 3), (900, 1600))
+    np.testing.assert_allclose(image[9, 9], (200, 100, 50), atol=2)
 
 
 def test_sixteen_bits_are_scaled_not_clipped(tmp_path):

@@ -45,7 +45,9 @@ def test_predict_and_track_find_cows(command, tmp_path, mode):
         f"project={tmp_path}",
         "name=run",
     ]
-    command("yolo", mode, *options, "save=False", "save_txt=True", "agnostic_nms=True")
+    command(
+        "yolo", mode, *options, "save=False", "save_txt=True", "agnostic_nms=True", "tracker=bytetrack.yaml"
+    )
     rows = np.loadtxt(tmp_path / "run/labels/pen_3.txt")
     assert rows.shape == (len(DEMO_PEN.actors), 6 if mode == "track" else 5)
 
