@@ -89,14 +89,10 @@ def adapt_to_farm(
     skipped: list[InputError] = []
     frames = pick_frames(files, skipped, progress)
     subject = files[0] if len(files) == 1 else files[0].parent
+    if skipped and not frames:
+        raise skipped[0]
     if len(frames) < FEWEST_FRAMES:
-        raise (
-            skipped[0]
-            if skipped and not frames
-            else InputError(
-                subject, f"too little footage: {len(frames)} frames, and {FEWEST_FRAMES} are needed"
-            )
-        )
+        raise InputError(subject, f"too little footage: {len(frames)} frames, and {FEWEST_FRAMES} are needed")
     settings = {"footage": _digest(frame.image for frame in frames), "model": student.card.sha256}
     folder = RunFolder(out, "adapt", settings, [CARD, GRAPH, CHECKPOINT, DATASET, SHEETS, WORK])
     teacher = Teacher(device)

@@ -107,12 +107,8 @@ def analyze_behavior(
         path: build_timeline(names[path], start or seen.start, seen, classes, areas)
         for path, seen in observations.items()
     }
-    groups = {t.source: [t] for t in timelines.values() if t.is_video}
-    videos, photos = (
-        [group[0] for group in groups.values()],
-        [t for t in timelines.values() if not t.is_video],
-    )
-    groups |= {PHOTOS: photos} if photos else {}
+    videos, photos = ([t for t in timelines.values() if t.is_video == wanted] for wanted in (True, False))
+    groups = {video.source: [video] for video in videos} | ({PHOTOS: photos} if photos else {})
     sections = [
         Section(name, group, time_budget(group), weigh_evidence(group, areas, head_count))
         for name, group in groups.items()

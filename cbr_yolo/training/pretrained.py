@@ -16,6 +16,7 @@ FILES = ["config.json", "model.safetensors"]
 def fetch_pretrained(name: str) -> Path:
     """Return the folder of a Hugging Face model, using the network only if it is not here yet."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub.utils import logging
 
     short_name = name.split("/")[-1]
     if (own := os.environ.get(FOLDER_VARIABLE)) and (Path(own) / short_name).is_dir():
@@ -24,6 +25,7 @@ def fetch_pretrained(name: str) -> Path:
     if all(isinstance(path, str) for path in cached):
         return Path(str(cached[0])).parent
     print(f"Downloading {name} from huggingface.co; nothing of yours is sent.", file=sys.stderr)
+    logging.set_verbosity_error()  # its retries would bury our one line
     try:
         paths = [hf_hub_download(name, file) for file in FILES]
     except Exception as error:  # the hub's client raises its HTTP library's errors as well as its own
