@@ -41,6 +41,11 @@ def cells_inside(boxes: np.ndarray, shape: tuple[int, ...], scale: float = 1.0) 
     return (np.abs(cells - centers(boxes)[:, None, None]) <= reach[:, None, None]).all(-1)
 
 
+def cells_in_any(boxes: np.ndarray, shape: tuple[int, ...], scale: float) -> np.ndarray:
+    """Rows x columns: the cells in any of the boxes."""
+    return cells_inside(boxes, shape, scale).sum(0) > 0
+
+
 def coat_maps(
     grids: Sequence[np.ndarray], found: Sequence[Detections], corrected: Sequence[bool]
 ) -> list[np.ndarray]:
@@ -48,8 +53,8 @@ def coat_maps(
     weights = [CORRECTED_WEIGHT if trusted else 1.0 for trusted in corrected]
     cows, grounds = [], []
     for grid, frame in zip(grids, found, strict=True):
-        cows.append(cells_inside(frame[frame.confidence >= SURE_COW].boxes, grid.shape, 0.55).any(0))
-        grounds.append(~cells_inside(frame[frame.confidence >= POSSIBLE_COW].boxes, grid.shape, 1.1).any(0))
+        cows.append(cells_in_any(frame[frame.confidence >= SURE_COW].boxes, grid.shape, 0.55))
+        grounds.append(~cells_in_any(frame[frame.confidence >= POSSIBLE_COW].boxes, grid.shape, 1.1))
     maps = _classify_cells(grids, cows, grounds, weights)
     # Missed cows were taught as ground. So leave out the ground that looks most like a cow, and learn again.
     for _ in range(ROUNDS):

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from scipy.stats import theilslopes
 
-from cbr_yolo.adapt.coat_map import SURE_COW, cells_inside
+from cbr_yolo.adapt.coat_map import SURE_COW, cells_in_any, cells_inside
 from cbr_yolo.data.boxes import areas, centers, covered, frame_box, intersections, iou
 from cbr_yolo.data.detections import Detections
 from cbr_yolo.training.teacher import without_groups_and_parts
@@ -67,7 +67,7 @@ def _split_pairs(found: Detections, usual: UsualSize) -> Detections:
 
 def _left_over(chosen: Detections, coat: np.ndarray, usual: UsualSize) -> Detections:
     """Boxes around the cow-sized patches of the map that no box holds."""
-    left = (coat > 0.5) & ~cells_inside(chosen.boxes, coat.shape, 1.1).any(0)
+    left = (coat > 0.5) & ~cells_in_any(chosen.boxes, coat.shape, 1.1)
     solid = cv2.morphologyEx(left.astype(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3)))
     stats = cv2.connectedComponentsWithStats(solid)[2][1:]
     boxes = np.hstack([stats[:, :2], stats[:, :2] + stats[:, 2:4]]) / frame_box(coat)
@@ -96,7 +96,7 @@ def doubt(chosen: Detections, coat: np.ndarray, usual: UsualSize) -> float:
     """How likely a frame's labels are wrong: a weak box, one large enough for two, or cow with no box."""
     weak = 1 - chosen.confidence.min(initial=1)
     oversize = (usual.ratios(chosen.boxes).max(initial=0) - 1.3).clip(0, 1)
-    unboxed = ((coat - 0.2).clip(0) * ~cells_inside(chosen.boxes, coat.shape, 1.1).any(0)).mean()
+    unboxed = ((coat - 0.2).clip(0) * ~cells_in_any(chosen.boxes, coat.shape, 1.1)).mean()
     return float(
         weak + oversize + min(1, 10 * unboxed / np.exp(usual.level + usual.slope * usual.span.mean()))
     )

@@ -39,8 +39,8 @@ def carry_boxes(
     find. If any of them is corrected, the others have no say.
     """
     repaired = list(found)
-    for index in np.flatnonzero(np.logical_not(corrected)):
-        image, others = images[index], _around(int(index), len(images))
+    for index in np.flatnonzero(np.logical_not(corrected)).tolist():
+        image, others = images[index], _around(index, len(images))
         trusted = np.array([corrected[i] for i in others])
         boxes, votes = tally([found[i][unchanged(image, images[i], found[i].boxes)] for i in others])
         voters = np.stack([unchanged(image, images[i], boxes) for i in others], 1) | (votes > 0)
