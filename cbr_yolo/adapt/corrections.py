@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from cbr_yolo.adapt.frames import SIDE_PX, Frame
@@ -66,10 +65,5 @@ def read_corrections(path: Path) -> list[Correction]:
 
 def twin_of(correction: Correction, frames: Sequence[Frame]) -> int | None:
     """Which of `frames` is the same picture. Labelling tools rename files, so this goes by the pixels."""
-
-    def thumbnail(frame: Frame) -> np.ndarray:
-        return cv2.resize(frame.image[::4, ::4], (64, 64), interpolation=cv2.INTER_AREA).astype(np.int16)
-
-    mine = thumbnail(correction.frame)
-    differences = [np.abs(thumbnail(frame) - mine).mean() for frame in frames]
+    differences = [np.abs(frame.thumbnail - correction.frame.thumbnail).mean() for frame in frames]
     return int(np.argmin(differences)) if min(differences) < 1.5 else None

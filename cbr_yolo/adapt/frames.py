@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import cv2
@@ -25,6 +26,11 @@ class Frame:
 
     name: str
     image: np.ndarray
+
+    @cached_property
+    def thumbnail(self) -> np.ndarray:
+        """A small color copy, to recognize the same picture by."""
+        return cv2.resize(self.image[::4, ::4], (64, 64), interpolation=cv2.INTER_AREA).astype(np.int16)
 
 
 def pick_frames(files: Sequence[Path], skipped: list[InputError], progress: Progress = silent) -> list[Frame]:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import yaml
+from scipy.spatial.distance import cdist
 
 from cbr_yolo.adapt.frames import Frame, outline
 from cbr_yolo.adapt.labelling import Labelled
@@ -25,7 +26,7 @@ DISTINCT = 0.3
 def review_order(frames: Sequence[Frame], doubts: Sequence[float]) -> list[int]:
     """Least certain first. A frame just like one before it waits, since correcting that one mends both."""
     looks = np.stack([outline(frame.image).ravel() for frame in frames])
-    novelty = (np.abs(looks[:, None] - looks).mean(2) / DISTINCT).clip(0.05, 1)
+    novelty = (cdist(looks, looks, "cityblock") / looks.shape[1] / DISTINCT).clip(0.05, 1)
     order: list[int] = []
     for _ in frames:
         worth = np.array(doubts) * novelty[:, order].min(1, initial=1)

@@ -119,11 +119,11 @@ def adapt_to_farm(
         with replacing(out / name) as file:
             shutil.copyfile((work if result.improved else start) / name, file)
     folder.finish(
+        skipped,
         agreement={"before": round(before, 4), "after": round(after, 4), "frames": len(aside)},
         improved=result.improved,
         frames=len(frames),
         corrected_frames=len(corrections),
-        skipped=[{"file": error.subject, "cause": error.cause} for error in skipped],
     )
     return result
 

@@ -129,6 +129,7 @@ def analyze_behavior(
             target = out / ANNOTATED / (names[path].removesuffix(suffix) + suffix)
             write_annotated(path, target, timelines[path], areas, every_s)
     folder.finish(
+        skipped,
         model={
             "name": card.name,
             "sha256": card.sha256,
@@ -141,7 +142,6 @@ def analyze_behavior(
             s.name: {"beyond_model": s.beyond_model, **{sign.name: round(sign.value, 3) for sign in s.signs}}
             for s in sections
         },
-        skipped=[{"file": error.subject, "cause": error.cause} for error in skipped],
         notes=notes,
     )
     return run

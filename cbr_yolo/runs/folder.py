@@ -64,8 +64,9 @@ class RunFolder:
         if not (self.path / MANIFEST).exists():
             write_json(self.path / MANIFEST, {**self._header, "complete": False})
 
-    def finish(self, **facts: Any) -> None:
-        """Record the outcome."""
+    def finish(self, skipped: Iterable[InputError], **facts: Any) -> None:
+        """Record the outcome, and what was skipped and why."""
+        facts["skipped"] = [{"file": error.subject, "cause": error.cause} for error in skipped]
         write_json(self.path / MANIFEST, {**self._header, "complete": True, **facts})
 
     @contextmanager

@@ -12,7 +12,7 @@ import numpy as np
 
 from cbr_yolo.data.boxes import areas, centers, frame_box, sizes
 from cbr_yolo.data.yolo import read_boxes
-from cbr_yolo.media.photos import read_photo, shrink
+from cbr_yolo.media.photos import fit_to, read_photo
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,7 @@ class Picture:
 
 def read_picture(photo: Path, class_count: int, side_px: int = 640) -> Picture:
     """Read a dataset's photo and boxes, at the size at which the detector would see them."""
-    image = read_photo(photo)
-    image = shrink(image, side_px / max(image.shape))
+    image = fit_to(read_photo(photo), side_px)
     boxes, classes = read_boxes(photo, class_count)
     return Picture(image, boxes * frame_box(image), classes)
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
@@ -27,10 +26,10 @@ SAME_IOU = 0.5
 class Teacher:
     """A `Detector` that is far slower than a YOLO, and knows more of the world."""
 
-    def __init__(self, device: str = "cpu", folder: Path = FOLDER) -> None:
+    def __init__(self, device: str = "cpu") -> None:
         use_all_cores()
-        self.card = ModelCard.read(folder)
-        self.probe = safetensors.numpy.load_file(folder / PROBE)
+        self.card = ModelCard.read(FOLDER)
+        self.probe = safetensors.numpy.load_file(FOLDER / PROBE)
         self.finder, self.features = AnimalFinder(check_device(device)), Features(device)
 
     def __call__(self, image: np.ndarray, least: float = FAINT) -> Detections:
@@ -43,7 +42,7 @@ class Teacher:
     def classify(self, image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
         """Each behavior's probability. What a row lacks of 1 is the chance that it is no cow."""
         logits = self.features.of_boxes(image, boxes) @ self.probe["weight"].T + self.probe["bias"]
-        return softmax(logits, 1)[:, :-1] if len(boxes) else logits[:, :-1]
+        return softmax(logits, 1)[:, :-1]
 
 
 def tally(ballots: Sequence[Detections]) -> tuple[np.ndarray, np.ndarray]:
