@@ -25,3 +25,7 @@ def reading(subject: object, *also: type[Exception], what: str = "cannot be read
         yield
     except expected as error:
         raise InputError(subject, f"{what}: {getattr(error, 'strerror', None) or error}") from error
+
+
+class Unscorable(Exception):
+    """A view that gets no score. Its text is the row's `status`."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import itertools
 import json
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
@@ -14,12 +15,17 @@ import numpy as np
 from cbr_yolo.data.boxes import frame_box
 from cbr_yolo.data.detections import Detections
 from cbr_yolo.media.ahead import read_ahead
-from cbr_yolo.media.clock import photo_time, stamp_in
+from cbr_yolo.media.cameras import named_start
+from cbr_yolo.media.clock import photo_time
 from cbr_yolo.media.files import is_photo
 from cbr_yolo.media.photos import fit_to, read_reduced, to_jpeg
-from cbr_yolo.media.video import Coverage, Video
+from cbr_yolo.media.timing import Coverage
+from cbr_yolo.media.video import Video
+from cbr_yolo.runs.batch import Parts
 from cbr_yolo.runtime.detector import Detector
+from cbr_yolo.runtime.still import WhenChanged
 
+PART = 50
 EXAMPLES = 4
 EXAMPLE_PX = 640
 
@@ -87,32 +93,47 @@ def observe(
     every_s: float,
     keep_examples: bool,
     on_sample: Callable[[tuple[int, int], float, float | None], None],
+    parts: Parts,
 ) -> Observation:
-    """`on_sample` gets the frame's size, its time and the video's length, before each detection."""
+    """`on_sample` gets the frame's size, its time and the video's length, before each detection.
 
-    def detect(image: np.ndarray, size: tuple[int, int]) -> Detections:
-        return detector(image).scaled(np.tile(size, 2) / frame_box(image))
-
+    A video is done in parts, each of which starts afresh, so a resumed run finds what an unbroken one does.
+    """
+    side_px = detector.card.side_px
     if is_photo(path):
-        image, size = read_reduced(path, detector.card.side_px)
+        image, size = read_reduced(path, side_px)
         on_sample(size, 0, None)
         jpegs = {0: to_jpeg(fit_to(image, EXAMPLE_PX))} if keep_examples else {}
-        return Observation(size, np.zeros(1), [detect(image, size)], None, photo_time(path), jpegs)
+        return Observation(
+            size, np.zeros(1), [in_pixels(detector(image), image, size)], None, photo_time(path), jpegs
+        )
 
-    video = Video(path)
-    times_s, frames = [], []
-    examples: dict[int, np.ndarray] = {}
-    step = 1
-    for sample, (time_s, image) in enumerate(read_ahead(video.sample(every_s, detector.card.side_px))):
-        on_sample(video.size, time_s, video.declared_s)
-        times_s.append(time_s)
-        frames.append(detect(image, video.size))
-        if keep_examples and sample % step == 0:  # evenly spread, without knowing the length
-            examples[sample] = image
-            if len(examples) > EXAMPLES:
-                step *= 2
-                examples = {kept: picture for kept, picture in examples.items() if kept % step == 0}
-    jpegs = {sample: to_jpeg(fit_to(image, EXAMPLE_PX)) for sample, image in examples.items()}
+    video, done = Video(path), [Observation.from_bytes(part) for part in parts.done]
+    video.size = done[0].size if done else video.size
+    shown = np.arange(EXAMPLES * keep_examples) * ((video.declared_s or 0) / every_s // EXAMPLES or 1)
+    samples = read_ahead(video.sample(every_s, side_px, done[-1].times_s[-1] + 1e-6 if done else 0))
+    while True:
+        detect, times_s, frames, examples = WhenChanged(detector), [], [], {}
+        for sample, (time_s, image) in enumerate(itertools.islice(samples, PART), PART * len(done)):
+            on_sample(video.size, time_s, video.declared_s)
+            times_s.append(time_s)
+            frames.append(in_pixels(detect(image), image, video.size))
+            if sample in shown:
+                examples[sample] = to_jpeg(fit_to(image, EXAMPLE_PX))
+        done.append(Observation(video.size, np.array(times_s), frames, None, None, examples))
+        if len(frames) < PART:
+            break
+        parts.add(done[-1].to_bytes())
     return Observation(
-        video.size, np.array(times_s), frames, video.coverage, stamp_in(path.name) or video.created, jpegs
+        video.size,
+        np.concatenate([part.times_s for part in done]),
+        [found for part in done for found in part.frames],
+        video.coverage,
+        named_start(path) or video.created,
+        {sample: jpeg for part in done for sample, jpeg in part.examples.items()},
     )
+
+
+def in_pixels(found: Detections, image: np.ndarray, size: tuple[int, int]) -> Detections:
+    """From the pixels of a small copy to those of its source, of (width, height)."""
+    return found.scaled(np.tile(size, 2) / frame_box(image))

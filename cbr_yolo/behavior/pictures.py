@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
+from cbr_yolo.behavior.archive import Piece
 from cbr_yolo.behavior.timeline import Timeline
 from cbr_yolo.behavior.zones import Zones
 from cbr_yolo.media.ahead import read_ahead
@@ -31,15 +33,16 @@ def annotated(image: np.ndarray, timeline: Timeline, sample: int, zones: Zones) 
     return image
 
 
-def write_annotated(source: Path, target: Path, timeline: Timeline, zones: Zones, every_s: float) -> None:
+def write_annotated(piece: Piece, target: Path, timeline: Timeline, zones: Zones, every_s: float) -> None:
     """Write the analyzed frames of a video, in true time, or the one photo."""
 
     def frames() -> Iterator[tuple[float, np.ndarray]]:
-        for sample, (time_s, image) in enumerate(Video(source).sample(every_s, ANNOTATED_PX)):
+        own = itertools.islice(Video(piece.path).sample(every_s, ANNOTATED_PX), piece.repeated, None)
+        for sample, (time_s, image) in zip(piece.samples, own, strict=False):
             yield time_s, annotated(image, timeline, sample, zones)
 
     with replacing(target) as file:
-        if timeline.is_video:
+        if piece.seen.coverage:
             write_video(file, read_ahead(frames()), max(1, 1 / every_s))
         else:
-            write_photo(file, annotated(read_photo(source), timeline, 0, zones))
+            write_photo(file, annotated(read_photo(piece.path), timeline, piece.samples[0], zones))

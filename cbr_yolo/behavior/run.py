@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from cbr_yolo.behavior import sampling
+from cbr_yolo.behavior.archive import join_recordings
 from cbr_yolo.behavior.budget import time_budget
-from cbr_yolo.behavior.observation import Observation, observe
-from cbr_yolo.behavior.page import write_report
+from cbr_yolo.behavior.job import ObserveJob
+from cbr_yolo.behavior.notes import run_notes
+from cbr_yolo.behavior.observation import Observation
+from cbr_yolo.behavior.page import MOST_PICTURES, write_report
 from cbr_yolo.behavior.pictures import write_annotated
 from cbr_yolo.behavior.result import BehaviorRun, Section
 from cbr_yolo.behavior.tables import TABLES, write_tables
@@ -21,23 +23,22 @@ from cbr_yolo.behavior.timeline import Timeline, build_timeline
 from cbr_yolo.behavior.trust import weigh_evidence
 from cbr_yolo.behavior.zones import Zones, read_zones
 from cbr_yolo.cores import core_count
-from cbr_yolo.data.behaviors import BEHAVIORS, behavior_name
+from cbr_yolo.data.behaviors import BEHAVIORS, STANDING, WALKING, behavior_name
 from cbr_yolo.errors import InputError
 from cbr_yolo.media.clock import parse_zone
-from cbr_yolo.media.files import is_photo, short_names
+from cbr_yolo.media.files import is_photo
 from cbr_yolo.media.footage import some_frames, spread
 from cbr_yolo.progress import Progress, silent
 from cbr_yolo.runs.batch import run_batch
-from cbr_yolo.runs.folder import RunFolder
-from cbr_yolo.runs.inputs import ANNOTATED, find_footage
+from cbr_yolo.runs.folder import RunFolder, earlier_run
+from cbr_yolo.runs.inputs import ANNOTATED, check_start, find_footage
+from cbr_yolo.runtime.card import ModelCard
 from cbr_yolo.runtime.detector import Detector
-from cbr_yolo.runtime.load import DEFAULT, TEACHER, load_detector
-from cbr_yolo.tracking.tracks import SPARSE_S
+from cbr_yolo.runtime.load import DEFAULT, TEACHER, load_detector, portable
 
 REPORT = "report.html"
 PHOTOS = "Photos"
 EXAMPLE_PHOTOS = 8
-EVERY_S, TEACHER_EVERY_S = 0.5, 300.0
 
 
 def analyze_behavior(
@@ -53,91 +54,116 @@ def analyze_behavior(
     timezone: str | None = None,
     side_px: int | None = None,
     device: str = "cpu",
+    scheduler: str | None = None,
     progress: Progress = silent,
+    announce: Callable[[str], None] | None = None,
 ) -> BehaviorRun:
     """Find who stands, walks, eats and lies in videos, photos and folders, and write `out`.
 
-    A frame is analyzed every `every_s` seconds: 0.5 by default, and 300 for the teacher. Files that
-    cannot be read are listed in the result's `skipped`. `InputError` is raised if none can be.
+    A frame is analyzed every `every_s` seconds: 0.5 by default, 60 for an archive of more than a day,
+    and 300 for the teacher. `announce` is given the estimated time of a long job before it begins.
+    Files that cannot be read are listed in the result's `skipped`. `InputError` is raised if none can be.
     """
-    out = Path(out)
-    files = find_footage(inputs)
-    if every_s is None:
-        every_s = TEACHER_EVERY_S if weights == TEACHER else EVERY_S
-    if not 0 < every_s < math.inf:
+    out, files = Path(out), find_footage(inputs)
+    if every_s is not None and not 0 < every_s < math.inf:
         raise InputError("sampling", "the time between analyzed frames must be above zero")
-    if start is not None and len(files) > 1:
-        raise InputError("--start", f"is the time of one recording, and there are {len(files)} files")
-    zone, areas = parse_zone(timezone), read_zones(Path(zones)) if zones else Zones()
+    zone, areas, began = (
+        parse_zone(timezone),
+        read_zones(Path(zones)) if zones else Zones(),
+        check_start(start, files),
+    )
+    lengths_s, chosen = sampling.declared_lengths(files), every_s is None
+    if every_s is None:  # an archive that has grown keeps the sampling that it began with
+        usual_s = sampling.TEACHER_EVERY_S if weights == TEACHER else sampling.default_every_s(lengths_s)
+        every_s = earlier_run(out).get("default_every_s") or usual_s
 
     detector = weights
     if isinstance(detector, str | Path):
         # With video, half of the cores are left to the decoder.
-        threads = core_count() if all(map(is_photo, files)) else max(1, core_count() // 2)
+        threads = max(1, core_count() // 2) if lengths_s else core_count()
+        frames = lambda: some_frames(files)  # noqa: E731
         detector = load_detector(
-            detector,
-            device=device,
-            side_px=side_px,
-            threads=threads,
-            frames=lambda: some_frames(files),
-            progress=progress,
+            detector, device=device, side_px=side_px, threads=threads, frames=frames, progress=progress
         )
-    card = detector.card
-    classes = [behavior_name(name) for name in card.classes]
-    if not set(classes) & set(BEHAVIORS):
-        shown = ", ".join(card.classes[:5]) + (", ..." if len(classes) > 5 else "")
-        raise InputError(
-            weights, f"has no behavior classes ({', '.join(BEHAVIORS)}): its classes are {shown}"
-        )
+    card, classes = detector.card, behavior_classes(detector.card, weights)
+    no_walking = chosen and every_s == sampling.ARCHIVE_EVERY_S
+    classes = [STANDING if no_walking and name == WALKING else name for name in classes]
 
     settings = {
         "every_s": every_s,
         "model": card.sha256,
         "side_px": card.side_px,
         "zones": areas.polygons,
-        "start": start and {files[0].name: start.isoformat()},
+        "start": began,
         "timezone": timezone,
     }
-    folder = RunFolder(out, "behavior", settings, [*TABLES, REPORT, ANNOTATED])
-    observations, skipped = _observe_all(folder, files, detector, every_s, areas, progress)
+    folder = RunFolder(
+        out, "behavior", settings, [*TABLES, REPORT, ANNOTATED], default_every_s=every_s if chosen else None
+    )
+    if announce and not scheduler:
+        stored = folder.stored_paths()
+        if sentence := sampling.estimate(
+            [path for path in files if path not in stored], lengths_s, detector, every_s
+        ):
+            announce(sentence)
+    shown = [*spread(list(filter(is_photo, files)), EXAMPLE_PHOTOS), *spread(list(lengths_s), MOST_PICTURES)]
+    job, position = (
+        ObserveJob(detector, every_s, areas, frozenset(shown)),
+        {path: n for n, path in enumerate(files)},
+    )
+    if not scheduler:
+        job = replace(
+            job, on_share=lambda path, share: progress("Finding cows", position[path] + share, len(files))
+        )
+    elif isinstance(weights, str | Path):
+        job = replace(
+            job,
+            detector=(
+                ("weights", portable(weights)),
+                ("device", device),
+                ("side_px", side_px),
+                ("threads", 1),
+            ),
+        )
+    results, skipped = run_batch(
+        folder, files, job, scheduler, lambda done: progress("Finding cows", done, len(files))
+    )
 
     progress("Writing the results", 0, None)
-    names = short_names(observations)
-    timelines = {
-        path: build_timeline(names[path], start or seen.start, seen, classes, areas)
-        for path, seen in observations.items()
-    }
-    videos, photos = ([t for t in timelines.values() if t.is_video == wanted] for wanted in (True, False))
+    observations = {path: Observation.from_bytes(results.pop(path)) for path in list(results)}
+    timelines = [build_timeline(one, classes, areas) for one in join_recordings(observations, start, zone)]
+    videos, photos = ([t for t in timelines if t.is_video == wanted] for wanted in (True, False))
     groups = {video.source: [video] for video in videos} | ({PHOTOS: photos} if photos else {})
     sections = [
         Section(name, group, time_budget(group), weigh_evidence(group, areas, head_count))
         for name, group in groups.items()
     ]
-    notes = _notes(sections)
+    notes = run_notes(sections, no_walking)
     if folder.earlier:
         notes.append(
             "This folder held a run with the same settings. Its results are kept, and included here."
         )
     run = BehaviorRun(out / REPORT, time_budget(videos or photos), sections, notes, skipped)
 
-    write_tables(out, list(timelines.values()), {section.name: section.budget for section in sections}, zone)
+    write_tables(out, timelines, {section.name: section.budget for section in sections}, zone)
     write_report(run, card, areas, zone)
-    if annotate:
-        for done, path in enumerate(path for path in files if path in timelines):
-            progress("Annotating", done, len(files))
-            suffix = ".jpg" if is_photo(path) else ".mp4"
-            target = out / ANNOTATED / (names[path].removesuffix(suffix) + suffix)
-            write_annotated(path, target, timelines[path], areas, every_s)
+    pieces = [
+        (t, piece)
+        for t in timelines
+        for piece in t.pieces
+        if annotate and piece.path in position and piece.samples
+    ]
+    for done, (timeline, piece) in enumerate(pieces):
+        progress("Annotating", done, len(pieces))
+        suffix = ".jpg" if is_photo(piece.path) else ".mp4"
+        write_annotated(
+            piece, out / ANNOTATED / (piece.name.removesuffix(suffix) + suffix), timeline, areas, every_s
+        )
     folder.finish(
         skipped,
-        model={
-            "name": card.name,
-            "sha256": card.sha256,
-            "precision": card.precision,
-            "classes": card.classes,
-        },
+        model={key: getattr(card, key) for key in ("name", "sha256", "precision", "classes")},
         head_count=head_count,
-        sources=[_source_facts(path, timeline) for path, timeline in timelines.items()],
+        sources=_source_facts(timelines),
         evidence={
             s.name: {"beyond_model": s.beyond_model, **{sign.name: round(sign.value, 3) for sign in s.signs}}
             for s in sections
@@ -147,74 +173,31 @@ def analyze_behavior(
     return run
 
 
-def _observe_all(
-    folder: RunFolder,
-    files: Sequence[Path],
-    detector: Detector,
-    every_s: float,
-    zones: Zones,
-    progress: Progress,
-) -> tuple[dict[Path, Observation], list[InputError]]:
-    shown = set(spread([path for path in files if is_photo(path)], EXAMPLE_PHOTOS))
-    position = {path: index for index, path in enumerate(files)}
-
-    def job(path: Path) -> bytes:
-        def on_sample(size: tuple[int, int], time_s: float, length_s: float | None) -> None:
-            if not time_s:
-                try:
-                    zones.check(size)
-                except InputError as error:
-                    raise InputError(path, str(error)) from error
-            progress("Finding cows", position[path] + min(1, time_s / (length_s or math.inf)), len(files))
-
-        return observe(path, detector, every_s, path in shown or not is_photo(path), on_sample).to_bytes()
-
-    results, failures = run_batch(folder, files, job)
-    skipped = list(failures.values())
-    if len(skipped) == len(files):
-        others = f" (and none of the other {len(files) - 1} files could be used)" if len(files) > 1 else ""
-        raise InputError(skipped[0].subject, skipped[0].cause + others)
-    return {path: Observation.from_bytes(result) for path, result in results.items()}, skipped
-
-
-def _notes(sections: Sequence[Section]) -> list[str]:
-    """What a reader must know before acting on the figures."""
-
-    def listed(names: Sequence[str]) -> str:
-        return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
-
-    notes = []
-    if doubted := [section for section in sections if section.beyond_model]:
-        signs = dict.fromkeys(sign.name for section in doubted for sign in section.signs if not sign.fine)
-        notes.append(
-            f"{listed([section.name for section in doubted])}: this camera looks beyond the model "
-            f"(poor signs: {', '.join(signs)}). Do not rely on these figures. "
-            "Next step: run `cbr-yolo adapt` on this footage."
+def behavior_classes(card: ModelCard, subject: object) -> list[str]:
+    """A model's classes in our spelling. One that knows no behavior is refused."""
+    classes = [behavior_name(name) for name in card.classes]
+    if not set(classes) & set(BEHAVIORS):
+        shown = ", ".join(card.classes[:5]) + (", ..." if len(classes) > 5 else "")
+        raise InputError(
+            subject, f"has no behavior classes ({', '.join(BEHAVIORS)}): its classes are {shown}"
         )
-    if empty := [section.name for section in sections if not section.budget.shares]:
-        notes.append(
-            f"{listed(empty)}: no cows were found. If there are some, run `cbr-yolo adapt` on this footage."
-        )
-    for section in sections:
-        coverage = section.timelines[0].observation.coverage
-        if coverage and coverage.damage:
-            notes.append(f"{section.name} is {coverage.damage}. The results cover what could be read.")
-    if any(not t.is_video or np.median(t.durations_s) > SPARSE_S for s in sections for t in s.timelines):
-        notes.append(
-            f"In photos, and in frames more than {SPARSE_S:g} s apart, motion cannot be measured: "
-            "there are no bouts, and walking is only a guess from posture. "
-            "Read standing and walking together."
-        )
-    return notes
+    return classes
 
 
-def _source_facts(path: Path, timeline: Timeline) -> dict[str, Any]:
-    seen = timeline.observation
-    coverage = seen.coverage and {**asdict(seen.coverage), "observed_s": float(timeline.durations_s.sum())}
-    return {
-        "source": timeline.source,
-        "path": path,
-        "size": seen.size,
-        "samples": len(seen.times_s),
-        "coverage": coverage,
-    }
+def _source_facts(timelines: Sequence[Timeline]) -> list[dict[str, Any]]:
+    return [
+        {
+            "source": piece.name,
+            "camera": timeline.source,
+            "path": piece.path,
+            "size": piece.seen.size,
+            "samples": len(piece.samples),
+            "coverage": piece.seen.coverage
+            and {
+                **asdict(piece.seen.coverage),
+                "observed_s": float(timeline.durations_s[piece.samples].sum()),
+            },
+        }
+        for timeline in timelines
+        for piece in timeline.pieces
+    ]

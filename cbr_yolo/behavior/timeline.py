@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
+from cbr_yolo.behavior.archive import Piece, Recording
 from cbr_yolo.behavior.labels import label_track
 from cbr_yolo.behavior.observation import Observation
 from cbr_yolo.behavior.zones import Zones
@@ -41,7 +42,7 @@ class Bout:
 
 @dataclass(frozen=True)
 class Timeline:
-    """A source's `sightings`: a `SIGHTING` row per cow per sample, in order of sample."""
+    """A recording's `sightings`: a `SIGHTING` row per cow per sample, in order of sample."""
 
     source: str
     start: datetime | None
@@ -50,10 +51,11 @@ class Timeline:
     durations_s: np.ndarray
     sightings: np.ndarray
     bouts: list[Bout]
+    pieces: list[Piece]
 
     @property
     def is_video(self) -> bool:
-        """A photo stands for no length of time."""
+        """A photo stands for no length of time, unless it is part of a time-lapse."""
         return self.observation.coverage is not None
 
     @cached_property
@@ -72,11 +74,9 @@ class Timeline:
         return self.sightings["sample"].copy()
 
 
-def build_timeline(
-    source: str, start: datetime | None, observation: Observation, model_classes: Sequence[str], zones: Zones
-) -> Timeline:
+def build_timeline(recording: Recording, model_classes: Sequence[str], zones: Zones) -> Timeline:
     """Track and label. Model classes that share a name, as `eat` and `feeding` come to, are pooled."""
-    classes = list(dict.fromkeys(model_classes))
+    observation, classes = recording.observation, list(dict.fromkeys(model_classes))
     pooling = np.equal.outer(list(model_classes), classes).astype(np.float32)
     times_s, size = observation.times_s, observation.size
     durations_s = observation.coverage.durations(times_s) if observation.coverage else np.zeros(1)
@@ -104,7 +104,16 @@ def build_timeline(
         parts.append(rows[inside])
     sightings = np.concatenate(parts)
     sightings = sightings[sightings["sample"].argsort(kind="stable")]
-    return Timeline(source, start, observation, classes, durations_s, sightings, bouts)
+    return Timeline(
+        recording.name,
+        observation.start,
+        observation,
+        classes,
+        durations_s,
+        sightings,
+        bouts,
+        recording.pieces,
+    )
 
 
 def _bouts(track: int, labels: np.ndarray, times_s: np.ndarray, durations_s: np.ndarray) -> list[Bout]:

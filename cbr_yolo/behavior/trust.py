@@ -14,7 +14,7 @@ import numpy as np
 from cbr_yolo.behavior.timeline import Timeline
 from cbr_yolo.behavior.zones import Zones
 from cbr_yolo.data.detections import SURE
-from cbr_yolo.tracking.tracks import SPARSE_S
+from cbr_yolo.tracking.tracks import too_far_apart
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def weigh_evidence(timelines: Sequence[Timeline], zones: Zones, head_count: int 
             )
         )
 
-    close = [np.diff(timeline.observation.times_s) <= SPARSE_S for timeline in timelines]
+    close = [~too_far_apart(np.diff(timeline.observation.times_s)) for timeline in timelines]
     if len(sightings) and any(pairs.any() for pairs in close):
         missed = 1 - sightings["seen"].mean()
         signs.append(

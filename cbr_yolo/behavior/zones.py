@@ -7,12 +7,11 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import yaml
 
 from cbr_yolo.data.boxes import areas, centers
 from cbr_yolo.errors import InputError, reading
+from cbr_yolo.settings import read_yaml
 
-LARGEST_FILE_BYTES = 1_000_000
 AT_FEED = 0.03
 """The share of a cow's box that must lie in the feed zone: about her muzzle."""
 _GRID = 512
@@ -73,18 +72,14 @@ class Zones:
 
 def read_zones(path: Path) -> Zones:
     """Read YAML or JSON in which `pen` and `feed` each hold a polygon or a list of polygons."""
-    with reading(path, yaml.YAMLError, RecursionError):
-        if path.stat().st_size > LARGEST_FILE_BYTES:
-            raise InputError(path, "too large for a zones file: the limit is 1 MB")
-        content = yaml.safe_load(path.read_bytes())
-    if not isinstance(content, dict) or not content:
+    content = read_yaml(path)
+    if not content:
         raise InputError(path, "expected `pen:` or `feed:`, each with a list of [x, y] points")
     polygons: dict[str, list[list[list[float]]]] = {}
-    for key, value in content.items():
-        name = str(key).strip().lower()
+    for name, value in content.items():
         if name not in ("pen", "feed"):
-            raise InputError(path, f"unknown zone '{key}': the zones are `pen` and `feed`")
-        with reading(path, TypeError, LookupError, what=f"zone '{key}' is not a list of [x, y] points"):
+            raise InputError(path, f"unknown zone '{name}': the zones are `pen` and `feed`")
+        with reading(path, TypeError, LookupError, what=f"zone '{name}' is not a list of [x, y] points"):
             listed = value if isinstance(value[0][0], list) else [value]
             polygons[name] = [[[float(x), float(y)] for x, y in polygon] for polygon in listed]
         for points in map(np.array, polygons[name]):
@@ -93,5 +88,5 @@ def read_zones(path: Path) -> Zones:
                 or not np.isfinite(points).all()
                 or not cv2.contourArea(points.astype(np.float32))
             ):
-                raise InputError(path, f"zone '{key}' needs three or more points that enclose an area")
+                raise InputError(path, f"zone '{name}' needs three or more points that enclose an area")
     return Zones(str(path), polygons)

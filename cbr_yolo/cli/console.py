@@ -16,22 +16,33 @@ from cbr_yolo.progress import Progress
 LOG_EVERY_S = 15
 
 
-def new_app() -> typer.Typer:
+def new_app(about: str | None = None) -> typer.Typer:
     """A command with plain help, which starts faster than the styled kind."""
     return typer.Typer(
-        add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
+        help=about,
+        add_completion=False,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
     )
 
 
 def run_app(app: typer.Typer) -> None:
     """Run a command. Bad input and a failing disk end it with one line and the status 1."""
     stay_offline()
+    for stream in (sys.stdout, sys.stderr):  # a Chinese file name must not end a run on a Western console
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        app()
+        app()  # on Windows, where the shell does not, this also expands wildcards
     except InputError as error:
         sys.exit(f"error: {error}")
     except OSError as error:
         sys.exit(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+
+
+def announce(message: str) -> None:
+    """A line for the person watching, apart from the results."""
+    typer.echo(message, err=True)
 
 
 def finish(skipped: Sequence[InputError]) -> None:

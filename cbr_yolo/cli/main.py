@@ -1,34 +1,40 @@
 """The `cbr-yolo` command."""
 
+import math
+import signal
+import threading
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cbr_yolo.cli.console import finish, new_app, run_app, showing_progress
+from cbr_yolo.cli import bcs, dataset, herd, research, train
+from cbr_yolo.cli.console import announce, finish, new_app, run_app, showing_progress
+from cbr_yolo.cli.options import Device, Imgsz, Inputs, Out, Scheduler, Start, Timezone, Weights
 from cbr_yolo.errors import InputError
 
 if TYPE_CHECKING:
     from cbr_yolo.behavior.result import BehaviorRun
 
 app = new_app()
-
-Inputs = Annotated[list[Path], typer.Argument(metavar="INPUT...", help="Videos, photos or folders of them.")]
-Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")]
-Weights = Annotated[str, typer.Option(metavar="W", help="A shipped name, a .pt, or the folder of a model.")]
-Device = Annotated[str, typer.Option(metavar="NAME", help="cpu, cuda or cuda:N.")]
+app.add_typer(research.app)
+for name, group in (("bcs", bcs), ("herd", herd), ("train", train), ("dataset", dataset)):
+    app.add_typer(group.app, name=name)
 
 
 @app.callback()
 def about() -> None:
-    """Cattle behavior from ordinary farm cameras."""
+    """Cattle behavior and body condition from ordinary farm cameras."""
 
 
 @app.command()
 def behavior(
     inputs: Inputs,
     out: Out,
-    fps: Annotated[float | None, typer.Option(help="Frames to analyze each second.  [default: 2]")] = None,
+    fps: Annotated[
+        float | None,
+        typer.Option(help="Frames to analyze each second.  [default: 2, or 1 a minute past a day]"),
+    ] = None,
     every: Annotated[
         str | None, typer.Option(metavar="TIME", help="Or one frame every 10s, 5m, 1h...")
     ] = None,
@@ -42,16 +48,11 @@ def behavior(
     annotate: Annotated[
         bool, typer.Option("--annotate", help="Also write the footage with boxes drawn on.")
     ] = False,
-    start: Annotated[
-        str | None, typer.Option(metavar="TIME", help="When the recording began, in ISO 8601.")
-    ] = None,
-    timezone: Annotated[
-        str | None, typer.Option(metavar="ZONE", help="The farm's.  [default: this machine's]")
-    ] = None,
-    imgsz: Annotated[
-        int | None, typer.Option(min=64, max=2560, help="Longer side for the model.  [default: as trained]")
-    ] = None,
+    start: Start = None,
+    timezone: Timezone = None,
+    imgsz: Imgsz = None,
     device: Device = "cpu",
+    scheduler: Scheduler = None,
 ) -> None:
     """Report how long cows stand, walk, eat and lie."""
     from cbr_yolo.behavior.run import analyze_behavior
@@ -72,7 +73,9 @@ def behavior(
             timezone=timezone,
             side_px=imgsz,
             device=device,
+            scheduler=scheduler,
             progress=progress,
+            announce=announce,
         )
     _summarize(run)
     finish(run.skipped)
@@ -85,6 +88,34 @@ def _summarize(run: "BehaviorRun", truth: dict[str, float] | None = None) -> Non
     for note in run.notes:
         typer.echo(note)
     typer.echo(f"Report: {run.report}")
+
+
+@app.command()
+def watch(
+    cameras: Annotated[Path, typer.Argument(metavar="CAMERAS.yaml", help="Each camera's name and address.")],
+    out: Out,
+    db: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also keep the herd's database up to date.")
+    ] = None,
+    duration: Annotated[
+        str | None, typer.Option("--for", metavar="TIME", help="Stop after 10m, 8h...")
+    ] = None,
+    timezone: Timezone = None,
+    device: Device = "cpu",
+) -> None:
+    """Follow live cameras until stopped."""
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    from cbr_yolo.media.clock import parse_duration
+    from cbr_yolo.monitor.watch import watch as watch_cameras
+
+    seconds = parse_duration(duration) if duration else math.inf
+    counts = watch_cameras(
+        cameras, out, db=db, timezone=timezone, device=device, seconds=seconds, stop=stop, announce=announce
+    )
+    for camera, own in counts.items():
+        typer.echo(f"{camera}: " + ", ".join(f"{count} {what}" for what, count in own.items()))
 
 
 @app.command()
@@ -111,12 +142,17 @@ def adapt(
 
 @app.command()
 def demo(out: Out = Path("out/demo")) -> None:
-    """Analyze a simulated pen with known answers."""
-    from cbr_yolo.monitor.demo import run_demo
+    """Analyze a simulated pen and race with known answers."""
+    from cbr_yolo.monitor.demo import run_demo, run_race_demo
 
     with showing_progress() as progress:
         run, truth = run_demo(out, progress)
+        race, scores = run_race_demo(out / "bcs", progress)
     _summarize(run, truth)
+    typer.echo(f"\nIn the race, the scores are {', '.join(f'{score:.2f}' for score in scores)}.")
+    said = [f"{one.score.bcs:.2f}" if one.score.bcs else "unknown" for one in race.findings]
+    typer.echo(f"The demo model says {', '.join(said)}.")
+    bcs.summarize(race)
 
 
 @app.command()
@@ -135,11 +171,14 @@ def export(
 
 
 @app.command("weights")
-def show_weights(name: Annotated[str, typer.Argument(help="behavior, cbr-yolo or cbr-yolo-fast.")]) -> None:
-    """Print the path of a shipped model's .pt."""
+def show_weights(
+    name: Annotated[str, typer.Argument(help="behavior, tail, depth, cbr-yolo or cbr-yolo-fast.")],
+) -> None:
+    """Print the path of a shipped model: a .pt for a YOLO, and else its folder."""
+    from cbr_yolo.paths import WEIGHTS
     from cbr_yolo.runtime.load import find_checkpoint
 
-    typer.echo(find_checkpoint(name))
+    typer.echo(WEIGHTS / name if name in ("tail", "depth") else find_checkpoint(name))
 
 
 def main() -> None:

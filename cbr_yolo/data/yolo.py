@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import yaml
 
 from cbr_yolo.errors import InputError, reading
 from cbr_yolo.media.files import PHOTO_SUFFIXES, find_files
+from cbr_yolo.settings import read_yaml
 
 SPLITS = ("train", "val", "test")
 
@@ -39,9 +39,8 @@ def read_dataset(path: Path) -> YoloDataset:
     file = find_dataset_yaml(path)
     if file is None:
         raise InputError(path, "not a YOLO dataset: no data.yaml found")
-    with reading(file, yaml.YAMLError):
-        spec = yaml.safe_load(file.read_bytes())
-    if not isinstance(spec, dict) or not isinstance(spec.get("names"), list | dict):
+    spec = read_yaml(file)
+    if not isinstance(spec.get("names"), list | dict):
         raise InputError(file, "not a YOLO dataset: it has no list of class `names`")
     names = spec["names"]
     if isinstance(names, dict):

@@ -7,11 +7,12 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from PIL import ExifTags, Image
+from PIL import ExifTags
 
 from cbr_yolo.errors import InputError, reading
+from cbr_yolo.media.photos import open_photo
 
-_STAMP = re.compile(r"(?<!\d)(20\d\d)[-_.:]?(\d\d)[-_.:]?(\d\d)[-_ T]?(\d\d)[-_.:]?(\d\d)[-_.:]?(\d\d)(?!\d)")
+STAMP = re.compile(r"(?<!\d)(20\d\d)[-_.:]?(\d\d)[-_.:]?(\d\d)[-_ T]?(\d\d)[-_.:]?(\d\d)[-_.:]?(\d\d)(?!\d)")
 _UNITS_S = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
 
 
@@ -37,7 +38,7 @@ def parse_start(text: str) -> datetime:
 
 def stamp_in(text: str) -> datetime | None:
     """The first date and time in a name such as `pen_ch3_20241001100001_20241001110001.mp4`."""
-    parts = _STAMP.search(text)
+    parts = STAMP.search(text)
     try:
         return datetime.fromisoformat("{}-{}-{}T{}:{}:{}".format(*parts.groups())) if parts else None
     except ValueError:  # fourteen digits that are no date
@@ -48,7 +49,7 @@ def photo_time(path: Path) -> datetime | None:
     """When a photo was taken, by its name or else its EXIF."""
     if stamp := stamp_in(path.name):
         return stamp
-    with reading(path), Image.open(path) as photo:
+    with open_photo(path) as photo:
         return stamp_in(str(photo.getexif().get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal)))
 
 
@@ -57,7 +58,11 @@ def clock_text(start: datetime | None, time_s: float, zone: ZoneInfo | None) -> 
     if start is None:
         return None
     # Added in UTC, because an hour on the wall is not an hour when the clocks change.
-    moment = (start if start.tzinfo else start.replace(tzinfo=zone)).astimezone(UTC) + timedelta(
-        seconds=time_s
+    return (
+        (in_utc(start, zone) + timedelta(seconds=time_s)).astimezone(zone).isoformat(timespec="milliseconds")
     )
-    return moment.astimezone(zone).isoformat(timespec="milliseconds")
+
+
+def in_utc(moment: datetime, zone: ZoneInfo | None) -> datetime:
+    """A moment with no offset is the farm's local time."""
+    return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)

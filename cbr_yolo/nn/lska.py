@@ -49,3 +49,10 @@ class SPPFLSKA(nn.Module):
         for _ in range(3):
             maps.append(self.pool(maps[-1]))
         return self.project(self.lska(torch.cat(maps, 1)))
+
+
+class LSKALayer(LSKA):
+    """LSKA as a row of a model YAML, where it keeps its input's width."""
+
+    def __init__(self, c_in: int, c_out: int) -> None:
+        super().__init__(c_in)

@@ -68,7 +68,7 @@ def _replace_placeholders(
 ) -> None:
     outputs: list[Any] = []
     x: Any = torch.zeros(1, ch, 128, 128)
-    for index, layer in enumerate(model):
+    for index, layer in enumerate(model[: max(ours) + 1]):
         if layer.f != -1:
             x = outputs[layer.f] if isinstance(layer.f, int) else [outputs[i] for i in layer.f]
         if index in ours:

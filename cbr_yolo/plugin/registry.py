@@ -16,10 +16,11 @@ FILES_VARIABLE = "CBR_YOLO_PLUGINS"
 # Blocks that only appear inside other layers are listed too, for the restricted loader.
 _OUR_LAYERS = {
     "starnet": ["StarStem", "StarStage", "StarBlock"],
-    "lska": ["SPPFLSKA", "LSKA"],
+    "lska": ["SPPFLSKA", "LSKA", "LSKALayer"],
     "mcfp": ["MCFP", "ParallelDepthwise"],
     "lmfd": ["LMFDDetect", "ConvGN"],
     "mobile": ["InvertedBottleneck"],
+    "plain_head": ["PlainDetect"],
     "slim_head": ["SlimDetect"],
 }
 _OUR_LOSSES = {"box_losses": ["ciou", "inner_iou", "mpdiou", "inner_mpdiou"]}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import secrets
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ def span_text(seconds: float) -> str:
 
 
 def write_page(path: Path, template: str, **content: Any) -> None:
-    """Everything that is filled in is escaped."""
+    """Everything that is filled in is escaped, and only a script that carries the `nonce` runs."""
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("cbr_yolo.report"),
         autoescape=True,
@@ -32,6 +33,14 @@ def write_page(path: Path, template: str, **content: Any) -> None:
     )
     templates.filters["span"] = span_text
     templates.filters["percent"] = "{:.0%}".format
+    templates.filters["png"] = lambda encoded: f"data:image/png;base64,{base64.b64encode(encoded).decode()}"
+    templates.filters["figure"] = lambda value, digits=3: (
+        "" if value is None or value != value else f"{value:.{digits}f}"
+    )
     templates.filters["jpeg"] = lambda encoded: f"data:image/jpeg;base64,{base64.b64encode(encoded).decode()}"
     with replacing(path) as file:
-        file.write_text(templates.get_template(template).render(content), encoding="utf-8", errors="replace")
+        file.write_text(
+            templates.get_template(template).render(content, nonce=secrets.token_hex(16)),
+            encoding="utf-8",
+            errors="replace",
+        )

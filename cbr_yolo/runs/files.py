@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import csv
+import itertools
 import json
+import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from cbr_yolo.errors import InputError, reading
+
+_FORMULA_STARTS = tuple("=+-@\t\r")
 
 
 @contextmanager
@@ -19,16 +23,30 @@ def replacing(path: Path) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{os.getpid()}-{path.name}")
     try:
+        draft.unlink(missing_ok=True)
         yield draft
         draft.replace(path)
+    except OSError as error:
+        # Windows will not replace a file that is open. No error should name our draft.
+        hint = "; if it is open in Excel, close it and run again" * isinstance(error, PermissionError)
+        raise OSError(error.errno, f"{error.strerror or error}{hint}", str(path)) from error
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _finite(content: Any) -> Any:
+    if isinstance(content, dict):
+        return {key: _finite(value) for key, value in content.items()}
+    if isinstance(content, list | tuple):
+        return [_finite(value) for value in content]
+    return None if isinstance(content, float) and not math.isfinite(content) else content
 
 
 def write_json(path: Path, content: Any) -> None:
-    """Write readable JSON. Paths and dates become text."""
+    """Write readable JSON. Paths and dates become text, and NaN becomes null."""
     with replacing(path) as file:
-        file.write_text(json.dumps(content, indent=2, default=str) + "\n", encoding="utf-8")
+        file.write_text(json.dumps(_finite(content), indent=2, default=str) + "\n", encoding="utf-8")
 
 
 def read_versioned(path: Path, newest: int) -> dict[str, Any]:
@@ -44,11 +62,17 @@ def read_versioned(path: Path, newest: int) -> dict[str, Any]:
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Write a table. None is an empty cell, and text that a spreadsheet would run stays text."""
+    with replacing(path) as draft:
+        append_csv(draft, header, rows)
 
-    def cells(row: Sequence[object]) -> list[object]:
-        return [f"'{v}" if isinstance(v, str) and v.startswith(tuple("=+-@\t\r")) else v for v in row]
 
-    with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8", errors="replace") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(cells(header))
-        writer.writerows(map(cells, rows))
+def append_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Add rows to a table, which is begun with its header if it is new."""
+    with path.open("a", newline="", encoding="utf-8", errors="replace") as file:
+        csv.writer(file, lineterminator="\n").writerows(
+            [
+                f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+                for cell in row
+            ]
+            for row in itertools.chain([] if file.tell() else [header], rows)
+        )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import hashlib
 import json
 import sqlite3
@@ -29,23 +30,33 @@ def fingerprint(path: Path) -> str:
     return f"{size}-{digest.hexdigest()[:24]}"
 
 
+def earlier_run(path: Path) -> dict[str, Any]:
+    """The `run.json` in a folder, or nothing."""
+    return read_versioned(path / MANIFEST, FORMAT) if (path / MANIFEST).exists() else {}
+
+
 class RunFolder:
     """Holds `run.json`, and one stored result for each input file that is finished."""
 
-    def __init__(self, path: Path, command: str, settings: dict[str, Any], outputs: Iterable[str]) -> None:
-        """Check that the folder is ours to write. Nothing is created until there is something to keep."""
+    def __init__(
+        self, path: Path, command: str, settings: dict[str, Any], outputs: Iterable[str], **facts: Any
+    ) -> None:
+        """Check that the folder is ours to write. Nothing is created until there is something to keep.
+
+        `facts` are recorded beside the settings, and need not match an earlier run's.
+        """
         self.path = path
         self._header = {
             "format": FORMAT,
             "command": command,
             "versions": {name: version(name) for name in ("cbr-yolo", "openvino", "av")},
             "settings": json.loads(json.dumps(settings, default=str)),
+            **facts,
         }
-        self.earlier: dict[str, Any] = {}
+        self.earlier = earlier_run(path)
         if path.exists() and not path.is_dir():
             raise InputError(path, "--out must be a folder, and this is a file")
-        if (path / MANIFEST).exists():
-            self.earlier = read_versioned(path / MANIFEST, FORMAT)
+        if self.earlier:
             old, new = (
                 {"command": run.get("command"), **run.get("settings", {})}
                 for run in (self.earlier, self._header)
@@ -71,15 +82,47 @@ class RunFolder:
 
     @contextmanager
     def _store(self) -> Iterator[sqlite3.Connection]:
-        with (
-            reading(self.path / STORE, sqlite3.Error, what="cannot be used"),
-            closing(sqlite3.connect(self.path / STORE)) as store,
-            store,
-        ):
-            store.execute(
-                "CREATE TABLE IF NOT EXISTS results (path TEXT PRIMARY KEY, fingerprint TEXT, result BLOB)"
+        try:
+            with closing(sqlite3.connect(self.path / STORE)) as store, store:
+                store.execute(
+                    "CREATE TABLE IF NOT EXISTS results (path TEXT PRIMARY "
+                    "KEY, fingerprint TEXT, result BLOB)"
+                )
+                store.execute(
+                    "CREATE TABLE IF NOT EXISTS parts (fingerprint TEXT, number INT, "
+                    "part BLOB, PRIMARY KEY (fingerprint, number))"
+                )
+                yield store
+        except sqlite3.Error as error:  # no input's fault, so it ends the run
+            code = errno.ENOSPC if error.sqlite_errorcode == sqlite3.SQLITE_FULL else errno.EIO
+            raise OSError(code, f"cannot be used: {error}", str(self.path / STORE)) from error
+
+    def stored_parts(self, mark: str) -> list[bytes]:
+        """What is done of the unfinished file with that fingerprint."""
+        if not (self.path / STORE).exists():
+            return []
+        with self._store() as store:
+            return [
+                part
+                for (part,) in store.execute(
+                    "SELECT part FROM parts WHERE fingerprint = ? ORDER BY number", [mark]
+                )
+            ]
+
+    def keep_parts(self, mark: str, first: int, parts: Iterable[bytes]) -> None:
+        """Store more of an unfinished file."""
+        self.begin()
+        with self._store() as store:
+            store.executemany(
+                "REPLACE INTO parts VALUES (?, ?, ?)", [(mark, *row) for row in enumerate(parts, first)]
             )
-            yield store
+
+    def stored_paths(self) -> set[Path]:
+        """The finished inputs."""
+        if not (self.path / STORE).exists():
+            return set()
+        with self._store() as store:
+            return {Path(path) for (path,) in store.execute("SELECT path FROM results")}
 
     def stored(self) -> dict[Path, tuple[str, bytes]]:
         """Each finished input's fingerprint and result."""
@@ -94,6 +137,9 @@ class RunFolder:
         """Store results and forget others, in one transaction."""
         self.begin()
         with self._store() as store:
+            store.executemany(
+                "DELETE FROM parts WHERE fingerprint = ?", [row[:1] for row in results.values()]
+            )
             store.executemany("DELETE FROM results WHERE path = ?", [(str(path),) for path in dropping])
             store.executemany(
                 "REPLACE INTO results VALUES (?, ?, ?)", [(str(path), *row) for path, row in results.items()]

@@ -1,4 +1,4 @@
-"""The card that describes a model folder: `card.json`, beside `model.onnx` and `model.pt`."""
+"""The card that describes a model folder: `card.json`, beside `model.onnx` and the weights."""
 
 from __future__ import annotations
 
@@ -10,8 +10,8 @@ from typing import Any
 from cbr_yolo.errors import reading
 from cbr_yolo.runs.files import read_versioned, write_json
 
-FORMAT = 1
-CARD, GRAPH, CHECKPOINT = "card.json", "model.onnx", "model.pt"
+FORMAT = 2
+CARD, GRAPH, CHECKPOINT, TENSORS = "card.json", "model.onnx", "model.pt", "model.safetensors"
 
 
 @dataclass(frozen=True)
@@ -25,17 +25,27 @@ class ModelCard:
     precision: str
     sha256: str
     about: dict[str, Any] = field(default_factory=dict)
+    kind: str = "yolo"
 
     @classmethod
     def read(cls, folder: Path) -> ModelCard:
         """Read a model folder's card."""
-        content = read_versioned(folder / CARD, FORMAT)
-        with reading(folder / CARD, TypeError, what="not a model card"):
-            return cls(**{key: value for key, value in content.items() if key != "format"})
+        with reading(folder / CARD, TypeError, what="not a detector's card"):
+            return cls(**read_card(folder))
 
     def write(self, folder: Path) -> None:
         """Write the card. It goes last, so a folder that has one is complete."""
-        write_json(folder / CARD, {"format": FORMAT, **asdict(self)})
+        write_card(folder, asdict(self))
+
+
+def read_card(folder: Path) -> dict[str, Any]:
+    """Any model's card. Format 1 had no `kind`, and was always a YOLO's."""
+    return {key: value for key, value in read_versioned(folder / CARD, FORMAT).items() if key != "format"}
+
+
+def write_card(folder: Path, content: dict[str, Any]) -> None:
+    """Write any model's card."""
+    write_json(folder / CARD, {"format": FORMAT, **content})
 
 
 def file_hash(path: Path) -> str:

@@ -9,13 +9,18 @@ from typing import Protocol
 import cv2
 import numpy as np
 
-from cbr_yolo.data.boxes import frame_box
+from cbr_yolo.data.boxes import centers, frame_box
 from cbr_yolo.data.detections import FAINT, Detections, merge_overlaps
 from cbr_yolo.media.photos import fit_to
 from cbr_yolo.runtime.card import ModelCard
 
+SSD_SAME_IOU = 0.45
+
 Engine = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
-"""From height x width x 3 bytes to each cell's distances (4 x cells) and logits (classes x cells)."""
+"""From height x width x 3 bytes to a network's two outputs.
+
+A YOLO's are distances (4 x cells) and logits (classes x cells). Others' are boxes and scores, by rows.
+"""
 
 
 class Detector(Protocol):
@@ -59,3 +64,19 @@ def _cells(shape: tuple[int, int], strides: tuple[int, ...]) -> tuple[np.ndarray
     """Each cell's center as (x, y, x, y) in strides, and its stride, in the network's order."""
     grids = [np.indices((shape[0] // s, shape[1] // s)).reshape(2, -1)[[1, 0, 1, 0]].T + 0.5 for s in strides]
     return np.concatenate(grids), np.repeat(strides, [len(grid) for grid in grids])[:, None]
+
+
+class BoxDetector:
+    """Runs a network that decodes its own boxes, as the SSDs and Faster R-CNN do, on a padded square.
+
+    A box may reach past the frame, which tells that the animal does.
+    """
+
+    def __init__(self, card: ModelCard, engine: Engine) -> None:
+        self.card, self.engine = card, engine
+
+    def __call__(self, image: np.ndarray, least: float = FAINT) -> Detections:
+        fitted = fit_to(image, self.card.side_px)
+        found = Detections(*self.engine(pad_to_stride(fitted, self.card.side_px)))
+        found = found[(found.confidence >= least) & (centers(found.boxes) < fitted.shape[1::-1]).all(1)]
+        return merge_overlaps(found, SSD_SAME_IOU).scaled(frame_box(image) / frame_box(fitted))

@@ -19,12 +19,12 @@ from cbr_yolo.media.photos import write_photo
 from cbr_yolo.paths import WEIGHTS
 from cbr_yolo.progress import Progress, silent
 from cbr_yolo.runs.inputs import find_footage
-from cbr_yolo.runtime.card import CARD, CHECKPOINT, FORMAT, GRAPH, ModelCard, file_hash
+from cbr_yolo.runtime.card import CARD, CHECKPOINT, FORMAT, GRAPH, TENSORS, ModelCard, file_hash
 from cbr_yolo.runtime.cpu import CpuEngine
-from cbr_yolo.runtime.detector import Detector, YoloDetector
+from cbr_yolo.runtime.detector import BoxDetector, Detector, YoloDetector
 
 DEFAULT = "behavior"
-TEACHER = "teacher"
+TEACHER, TAIL = "teacher", "tail"
 SHIPPED = {DEFAULT: "cbr-yolo-fast", "cbr-yolo-fast": "cbr-yolo-fast", "cbr-yolo": "cbr-yolo"}
 CACHE_VARIABLE = "CBR_YOLO_CACHE"
 
@@ -36,6 +36,12 @@ def find_checkpoint(weights: str | Path) -> Path:
         if candidate.suffix == ".pt" and candidate.is_file():
             return candidate
     raise InputError(weights, f"expected a .pt file, a model's folder, or one of: {', '.join(SHIPPED)}")
+
+
+def box_model_folder(weights: str | Path) -> Path | None:
+    """The folder, if this is the shipped locator or another detector that is no YOLO."""
+    folder = WEIGHTS / TAIL if weights == TAIL else Path(weights)
+    return folder if (folder / CARD).is_file() and (folder / TENSORS).is_file() else None
 
 
 def load_detector(
@@ -55,6 +61,13 @@ def load_detector(
         from cbr_yolo.training.teacher import Teacher
 
         return Teacher(device)
+    if folder := box_model_folder(weights):
+        card = ModelCard.read(folder)
+        if device == "cpu":
+            return BoxDetector(card, CpuEngine(folder / GRAPH, threads))
+        from cbr_yolo.training.torch_engine import TorchEngine
+
+        return BoxDetector(card, TorchEngine(folder, device))
     folder = model_folder(weights, frames, progress)
     card = ModelCard.read(folder)
     card = dataclasses.replace(card, side_px=side_px or card.side_px)
@@ -76,10 +89,20 @@ def model_folder(
     if checkpoint.name == CHECKPOINT and _holds(checkpoint.parent, sha256):
         return checkpoint.parent
     folder = Path(os.environ.get(CACHE_VARIABLE) or user_cache_path("cbr-yolo")) / f"{sha256[:24]}-{FORMAT}"
-    if not _holds(folder, sha256):
-        progress(f"Exporting {checkpoint.name}, once", 0, None)
-        _export_in_child(checkpoint, folder, frames())
+    # An export that had no frames to try int8 on is done again when there are some.
+    if not (cached := _holds(folder, sha256)) or "int8_agreement" not in ModelCard.read(folder).about:
+        footage = frames()
+        if not cached or len(footage) > 1:
+            progress(f"Exporting {checkpoint.name}, once", 0, None)
+            _export_in_child(checkpoint, folder, footage)
     return folder
+
+
+def portable(weights: str | Path) -> str:
+    """A name for a model that another machine with the same files can load, with no export of its own."""
+    if weights in (TEACHER, TAIL, *SHIPPED):
+        return str(weights)
+    return str((box_model_folder(weights) or model_folder(weights)).resolve())
 
 
 def export_model(weights: str | Path, out: str | Path, footage: Sequence[str | Path] = ()) -> ModelCard:

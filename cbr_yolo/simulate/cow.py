@@ -152,17 +152,21 @@ def _coat(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return ((dark + white * (light - dark)) * (1 - dirt) + dirt * np.array([85, 70, 50])) * hair
 
 
+def view_matrix(heading_deg: float, tilt_deg: float) -> np.ndarray:
+    """From the cow's axes to right, down, and toward the camera."""
+    heading, tilt = np.radians([heading_deg, tilt_deg])
+    turn = np.array(
+        [[np.cos(heading), -np.sin(heading), 0], [np.sin(heading), np.cos(heading), 0], [0, 0, 1]]
+    )
+    return np.array([[1, 0, 0], [0, -np.sin(tilt), -np.cos(tilt)], [0, -np.cos(tilt), np.sin(tilt)]]) @ turn
+
+
 def draw_cow(cow: Cow, tilt_deg: float, px_per_m: float) -> tuple[np.ndarray, np.ndarray]:
     """Return an RGBA sprite, and the (x, y) in it of the ground under the cow's middle.
 
     `tilt_deg` is how far the camera looks down: 0 at eye level, 90 from straight above.
     """
-    heading, tilt = np.radians([cow.heading_deg, tilt_deg])
-    turn = np.array(
-        [[np.cos(heading), -np.sin(heading), 0], [np.sin(heading), np.cos(heading), 0], [0, 0, 1]]
-    )
-    look = np.array([[1, 0, 0], [0, -np.sin(tilt), -np.cos(tilt)], [0, -np.cos(tilt), np.sin(tilt)]])
-    to_view = look @ turn  # to right, down, and toward the camera
+    to_view = view_matrix(cow.heading_deg, tilt_deg)
     spheres = _spheres(cow) * px_per_m
     middles, radii = spheres[:, :3] @ to_view.T, spheres[:, 3]
     origin = np.append(2 - np.floor((middles[:, :2] - radii[:, None]).min(0)), 0)
@@ -190,7 +194,7 @@ def draw_cow(cow: Cow, tilt_deg: float, px_per_m: float) -> tuple[np.ndarray, np
     )
     slope_down, slope_across = (slope[down, across] for slope in np.gradient(smooth))
     normals = np.stack([-slope_across, -slope_down, np.ones(len(down))], 1)
-    lamp = look @ (rng.normal(0, 0.5), rng.normal(-0.4, 0.4), 1)
+    lamp = view_matrix(0, tilt_deg) @ (rng.normal(0, 0.5), rng.normal(-0.4, 0.4), 1)
     lit = (normals @ lamp / np.linalg.norm(normals, axis=1) / np.linalg.norm(lamp)).clip(0)[:, None]
     lit *= 1 + 0.08 * _waves(points, 14, rng)[:, None]
     ambient = rng.uniform(0.35, 0.7)

@@ -8,6 +8,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -33,6 +34,11 @@ class Track:
     seen: np.ndarray
 
 
+def too_far_apart(steps_s: Any) -> Any:
+    """Whether no track can cross each step. A frame comes a little after the moment that was asked for."""
+    return steps_s > SPARSE_S * 1.05
+
+
 def window_mean(times_s: np.ndarray, values: np.ndarray, reach_s: float) -> np.ndarray:
     """For each row, the mean of the rows within `reach_s` of it."""
     first = np.searchsorted(times_s, times_s - reach_s - 1e-6)
@@ -50,7 +56,7 @@ def runs_of(values: np.ndarray) -> list[tuple[int, int]]:
 def build_tracks(times_s: np.ndarray, frames: Sequence[Detections]) -> list[Track]:
     """Tracks in order of first sample, then from the left. None crosses a pause over `SPARSE_S`."""
     tracks = []
-    stretch = np.cumsum(np.diff(times_s, prepend=-np.inf) > SPARSE_S * 1.05)
+    stretch = np.cumsum(too_far_apart(np.diff(times_s, prepend=-np.inf)))
     for start, stop in runs_of(stretch):
         if stop - start == 1:
             sure = frames[start].sure()

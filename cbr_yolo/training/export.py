@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import io
 import logging
-import warnings
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -18,6 +17,7 @@ from ultralytics.nn import tasks
 from ultralytics.nn.modules import Detect
 
 from cbr_yolo.errors import InputError
+from cbr_yolo.training.onnx_files import export_graph
 
 
 def read_checkpoint(path: Path) -> Any:
@@ -52,30 +52,14 @@ class RawOutputs(nn.Module):
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
         self.head.training = True  # only the head's own flag, which makes it skip decoding
         outputs = self.detector(images)
+        outputs = outputs.get("one2one", outputs)  # fusing leaves one of a double head's two
         return self.head.dfl(outputs["boxes"]), outputs["scores"]
 
 
 def to_onnx(model: Any) -> onnx.ModelProto:
     """Export for any height and width. This fuses `model` in place."""
-    import onnxslim
-
-    file = io.BytesIO()
-    with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(
-            RawOutputs(model).eval(),
-            (torch.zeros(1, 3, 128, 192),),
-            file,  # type: ignore[arg-type]
-            input_names=["images"],
-            output_names=["distances", "logits"],
-            dynamic_axes={
-                "images": {2: "height", 3: "width"},
-                "distances": {2: "cells"},
-                "logits": {2: "cells"},
-            },
-            opset_version=18,
-            dynamo=False,
-        )
-    return onnxslim.slim(onnx.load_from_string(file.getvalue()))
+    free = {"images": {2: "height", 3: "width"}, "distances": {2: "cells"}, "logits": {2: "cells"}}
+    return export_graph(RawOutputs(model), torch.zeros(1, 3, 128, 192), ["distances", "logits"], free)
 
 
 def quantize(graph: onnx.ModelProto, images: Iterable[np.ndarray]) -> onnx.ModelProto:

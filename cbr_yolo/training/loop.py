@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
@@ -18,6 +17,7 @@ from torch.utils.data import DataLoader, Dataset
 from cbr_yolo.nn.precision import reuse_memory, use_all_cores
 from cbr_yolo.progress import Progress, silent
 from cbr_yolo.runs.files import replacing
+from cbr_yolo.training.optimizers import Optimizer
 
 Batch = dict[str, torch.Tensor]
 SAVE_EVERY_S = 30
@@ -25,7 +25,7 @@ SAVE_EVERY_S = 30
 
 @dataclass(frozen=True)
 class Schedule:
-    """AdamW with a warm-up and a cosine decay.
+    """AdamW, or with `orthogonal` Muon for the kernels, with a warm-up and a cosine decay.
 
     With `minutes`, a machine too slow for all the steps decays sooner and stops on time.
     """
@@ -36,6 +36,7 @@ class Schedule:
     weight_decay: float = 0.05
     minutes: float = math.inf
     seed: int = 0
+    orthogonal: bool = False
 
 
 class _Batches(Dataset):
@@ -60,8 +61,13 @@ def fit(
     device: str = "cpu",
     workers: int = 0,
     progress: Progress = silent,
+    losses: list[float] | None = None,
 ) -> int:
-    """Train `network` in place, carrying on from `state_file` if it exists. Returns the steps taken."""
+    """Train `network` in place, carrying on from `state_file` if it exists. Returns the steps taken.
+
+    Each step's loss is added to `losses`.
+    """
+    losses = [] if losses is None else losses
     network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     if device == "cpu":
         use_all_cores()
@@ -70,20 +76,17 @@ def fit(
         if isinstance(module, nn.BatchNorm2d) and not module.weight.requires_grad:
             module.eval()
     learned = [parameter for parameter in network.parameters() if parameter.requires_grad]
-    groups: list[dict[str, Any]] = [
-        {"params": [p for p in learned if p.ndim > 1], "weight_decay": schedule.weight_decay},
-        {"params": [p for p in learned if p.ndim <= 1], "weight_decay": 0.0},
-    ]
-    optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
+    optimizer = Optimizer(learned, schedule.weight_decay, schedule.orthogonal)
     step, spent_s = 0, 0.0
     if state_file.exists():
         state = torch.load(state_file, map_location=device, weights_only=True)
         network.load_state_dict(state["network"])
-        optimizer.load_state_dict(state["optimizer"])
+        optimizer.load_state_dict(state)
         step, spent_s = state["step"], state["spent_s"]
+        losses += state.get("losses", [])
 
     def save() -> None:
-        state = {"network": network.state_dict(), "optimizer": optimizer.state_dict()}
+        state = {"network": network.state_dict(), **optimizer.state_dict(), "losses": losses}
         with replacing(state_file) as file:
             torch.save({**state, "step": step, "spent_s": time.monotonic() - began}, file)
 
@@ -101,12 +104,11 @@ def fit(
         if done >= 1:
             break
         warmth = min(1, (step + 1) / min(200, 0.05 * schedule.steps))
-        for group in optimizer.param_groups:
-            group["lr"] = schedule.learning_rate * warmth * (1 + math.cos(math.pi * done)) / 2
-        network({name: value.to(device, non_blocking=True) for name, value in batch.items()}).backward()
+        loss = network({name: value.to(device, non_blocking=True) for name, value in batch.items()})
+        loss.backward()
+        losses.append(loss.item())
         nn.utils.clip_grad_norm_(learned, 10.0)
-        optimizer.step()
-        optimizer.zero_grad()
+        optimizer.step(schedule.learning_rate * warmth * (1 + math.cos(math.pi * done)) / 2)
         step += 1
         progress("Training", max(step, done * schedule.steps), schedule.steps)
         if time.monotonic() - saved > SAVE_EVERY_S:

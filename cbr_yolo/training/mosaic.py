@@ -35,13 +35,19 @@ class Mosaics:
     """Draws from pictures at random, favoring those with a rare class."""
 
     def __init__(
-        self, pictures: Sequence[Picture], zoom: tuple[float, float], weights: Sequence[float] | None = None
+        self,
+        pictures: Sequence[Picture],
+        zoom: tuple[float, float],
+        weights: Sequence[float] | None = None,
+        turn: float = 0.07,
+        classes: Sequence[np.ndarray] | None = None,
     ) -> None:
-        self.pictures = pictures
-        self.zoom = zoom
-        counts = np.bincount(np.concatenate([picture.classes for picture in pictures]))
+        """`turn` is a deviation in radians. Giving each picture's `classes` spares reading them all."""
+        self.pictures, self.zoom, self.turn = pictures, zoom, turn
+        classes = classes or [picture.classes for picture in pictures]
+        counts = np.bincount(np.concatenate(classes), minlength=1)
         rarity = np.sqrt(counts.max() / counts.clip(1))
-        chances = np.array([rarity[picture.classes].max(initial=1) for picture in pictures])
+        chances = np.array([rarity[ids].max(initial=1) for ids in classes])
         chances *= 1 if weights is None else np.array(weights)
         self.chances = chances / chances.sum()
 
@@ -73,7 +79,7 @@ class Mosaics:
         slack = np.abs(whole - size / scale) / 2 + 0.06 * whole
         focus = focus.clip(whole / 2 - slack, whole / 2 + slack)
 
-        angle, stretch = rng.normal(0, 0.07), np.exp(rng.normal(0, 0.08))
+        angle, stretch = rng.normal(0, self.turn), np.exp(rng.normal(0, 0.08))
         turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
         linear = turn * scale * (stretch * rng.choice([-1, 1]), 1 / stretch)
         shift = np.divide(size, 2) - linear @ focus

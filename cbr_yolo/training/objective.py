@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -23,9 +23,13 @@ from cbr_yolo.training.mosaic import Picture
 
 
 def draw_batch(draw: Callable[[np.random.Generator], Picture], count: int, rng: np.random.Generator) -> Batch:
-    """Draw pictures of one size, and stack them with their boxes as Ultralytics' loss takes them."""
+    """Draw pictures of one size on every core, and stack them."""
     with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-        pictures = list(pool.map(draw, rng.spawn(count)))
+        return stack_pictures(list(pool.map(draw, rng.spawn(count))))
+
+
+def stack_pictures(pictures: Sequence[Picture]) -> Batch:
+    """Pictures with their boxes, as Ultralytics' loss takes them."""
     boxes = np.concatenate([picture.boxes / frame_box(picture.image) for picture in pictures])
     return {
         "img": torch.from_numpy(np.stack([picture.image for picture in pictures])),

@@ -47,3 +47,11 @@ def load_transformer(class_name: str, name: str, **options: Any) -> Any:
     transformers.logging.disable_progress_bar()
     model = getattr(transformers, class_name).from_pretrained(folder, local_files_only=True, **options)
     return model.eval().requires_grad_(False)
+
+
+def load_backbone(name: str, pretrained: bool = True, **options: Any) -> Any:
+    """One of timm's networks, named as on the hub, with its ImageNet weights."""
+    import timm
+
+    overlay = {"file": str(fetch_pretrained(name) / FILES[1])} if pretrained else None
+    return timm.create_model(name.split("/")[-1], pretrained, pretrained_cfg_overlay=overlay, **options)

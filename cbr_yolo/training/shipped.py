@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors.torch
 import torch
 from ultralytics.nn.tasks import DetectionModel
 
@@ -23,7 +22,7 @@ from cbr_yolo.training.camera import as_recorded
 from cbr_yolo.training.loop import Batch, Schedule, fit
 from cbr_yolo.training.mosaic import Mosaics, Picture, read_picture
 from cbr_yolo.training.objective import DetectorObjective, draw_batch, save_checkpoint
-from cbr_yolo.training.pretrained import fetch_pretrained
+from cbr_yolo.training.pretrained import load_backbone
 
 
 @dataclass(frozen=True)
@@ -76,7 +75,7 @@ def train_behavior_model(
     model = DetectionModel(recipe.config, nc=len(BEHAVIORS), verbose=False)
     model.names = dict(enumerate(BEHAVIORS))
     if recipe.backbone:
-        load_backbone(model, recipe.backbone)
+        copy_backbone(model, recipe.backbone)
     objective = DetectorObjective(model, device, recipe.distill)
     steps = fit(objective, make_batch, recipe.schedule, out / "training.state", device, workers, progress)
     save_checkpoint(model, out / "model.pt")
@@ -92,12 +91,9 @@ def _make_batch(recipe: Recipe, photos: Mosaics, barns: Barns, count: int, rng: 
     return draw_batch(draw, count, rng)
 
 
-def load_backbone(model: Any, name: str) -> None:
+def copy_backbone(model: Any, name: str) -> None:
     """Copy timm's ImageNet weights into a backbone that has the same tensors in the same order."""
-    import timm
-
-    source = timm.create_model(name.removeprefix("timm/").split(".")[0])
-    source.load_state_dict(safetensors.torch.load_file(fetch_pretrained(name) / "model.safetensors"))
+    source = load_backbone(name)
     backbone = model.model[: len(model.yaml["backbone"])]
     backbone.load_state_dict(dict(zip(backbone.state_dict(), source.state_dict().values(), strict=False)))
     # timm standardizes its input and YOLO does not, so fold that into the first layer.

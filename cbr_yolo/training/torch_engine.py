@@ -9,6 +9,7 @@ import torch
 
 from cbr_yolo.errors import InputError
 from cbr_yolo.nn.precision import as_batch
+from cbr_yolo.training.detectors import read_detector
 from cbr_yolo.training.export import RawOutputs, read_checkpoint
 
 
@@ -24,11 +25,14 @@ def check_device(device: str) -> str:
 class TorchEngine:
     """The fused network, in float32."""
 
-    def __init__(self, checkpoint: Path, device: str) -> None:
+    def __init__(self, weights: Path, device: str) -> None:
+        """`weights` is a YOLO's `.pt`, or the folder of another detector."""
         self.device = check_device(device)
-        self.network = RawOutputs(read_checkpoint(checkpoint)).to(device)
+        self.network = (
+            read_detector(weights) if weights.is_dir() else RawOutputs(read_checkpoint(weights))
+        ).to(device)
 
     @torch.inference_mode()
     def __call__(self, image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        distances, logits = self.network(as_batch(torch.tensor(image[None], device=self.device)))
-        return distances[0].cpu().numpy(), logits[0].cpu().numpy()
+        first, second = self.network(as_batch(torch.tensor(image[None], device=self.device)))
+        return first[0].cpu().numpy(), second[0].cpu().numpy()

@@ -11,7 +11,7 @@ from cbr_yolo.data.boxes import iou
 from cbr_yolo.nn.precision import standardize
 from cbr_yolo.training import barns, loop
 from cbr_yolo.training.mosaic import Mosaics, Picture
-from cbr_yolo.training.shipped import load_backbone
+from cbr_yolo.training.shipped import copy_backbone
 
 
 class Line(torch.nn.Module):
@@ -92,7 +92,7 @@ def test_the_fast_backbone_computes_what_timms_does(tmp_path, monkeypatch):
     )
     monkeypatch.setenv("CBR_YOLO_MODELS", str(tmp_path))
     model = DetectionModel("cbr-yolo-fast.yaml", verbose=False).eval()
-    load_backbone(model, "timm/mobilenetv4_conv_small.test")
+    copy_backbone(model, "timm/mobilenetv4_conv_small.test")
     for module in model.modules():
         module.eps = 1e-5
     source.eval()

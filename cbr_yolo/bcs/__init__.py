@@ -1,0 +1,1 @@
+"""Body condition: passes, crops and depth preparation."""

@@ -1,0 +1,1 @@
+"""From a depth frame to a cow's back, and what is measured on it."""

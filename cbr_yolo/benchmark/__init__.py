@@ -1,0 +1,1 @@
+"""Sweeps over models under one protocol: the papers' tables, ablations and weather robustness."""

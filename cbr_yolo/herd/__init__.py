@@ -1,0 +1,1 @@
+"""Herd records: one SQLite file, who is who, trends, alerts and exports."""

@@ -1,0 +1,36 @@
+"""Export a torch network as an ONNX graph."""
+
+from __future__ import annotations
+
+import io
+import warnings
+from collections.abc import Sequence
+
+import onnx
+import onnxslim
+import torch
+from torch import Tensor, nn
+
+
+def export_graph(
+    network: nn.Module,
+    example: Tensor,
+    outputs: Sequence[str],
+    free_axes: dict[str, dict[int, str]] | None = None,
+    slim: bool = True,
+) -> onnx.ModelProto:
+    """The input is named `images`. Every size is fixed, apart from `free_axes`."""
+    file = io.BytesIO()
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            network.eval(),
+            (example,),
+            file,  # type: ignore[arg-type]
+            input_names=["images"],
+            output_names=list(outputs),
+            dynamic_axes=free_axes,
+            opset_version=18,
+            dynamo=False,
+        )
+    graph = onnx.load_from_string(file.getvalue())
+    return onnxslim.slim(graph) if slim else graph

@@ -1,0 +1,86 @@
+# YOLOv7-tiny (Wang et al. 2022): ELAN blocks with leaky ReLU, and one 1x1 convolution to predict.
+# Its anchors are replaced by Ultralytics' anchor-free boxes, so that it trains under the same loss.
+nc: 80
+activation: nn.LeakyReLU(0.1)
+
+backbone:
+  - [-1, 1, Conv, [32, 3, 2]]
+  - [-1, 1, Conv, [64, 3, 2]]
+  - [-1, 1, Conv, [32, 1]]
+  - [-2, 1, Conv, [32, 1]]
+  - [-1, 1, Conv, [32, 3]]
+  - [-1, 1, Conv, [32, 3]]
+  - [[-1, -2, -3, -4], 1, Concat, [1]]
+  - [-1, 1, Conv, [64, 1]]
+  - [-1, 1, nn.MaxPool2d, [2, 2]]
+  - [-1, 1, Conv, [64, 1]]
+  - [-2, 1, Conv, [64, 1]]
+  - [-1, 1, Conv, [64, 3]]
+  - [-1, 1, Conv, [64, 3]]
+  - [[-1, -2, -3, -4], 1, Concat, [1]]
+  - [-1, 1, Conv, [128, 1]] # 14: P3
+  - [-1, 1, nn.MaxPool2d, [2, 2]]
+  - [-1, 1, Conv, [128, 1]]
+  - [-2, 1, Conv, [128, 1]]
+  - [-1, 1, Conv, [128, 3]]
+  - [-1, 1, Conv, [128, 3]]
+  - [[-1, -2, -3, -4], 1, Concat, [1]]
+  - [-1, 1, Conv, [256, 1]] # 21: P4
+  - [-1, 1, nn.MaxPool2d, [2, 2]]
+  - [-1, 1, Conv, [256, 1]]
+  - [-2, 1, Conv, [256, 1]]
+  - [-1, 1, Conv, [256, 3]]
+  - [-1, 1, Conv, [256, 3]]
+  - [[-1, -2, -3, -4], 1, Concat, [1]]
+  - [-1, 1, Conv, [512, 1]] # 28: P5
+
+head:
+  - [-1, 1, Conv, [256, 1]]
+  - [-2, 1, Conv, [256, 1]]
+  - [-1, 1, nn.MaxPool2d, [5, 1, 2]]
+  - [-2, 1, nn.MaxPool2d, [9, 1, 4]]
+  - [-3, 1, nn.MaxPool2d, [13, 1, 6]]
+  - [[-1, -2, -3, -4], 1, Concat, [1]]
+  - [-1, 1, Conv, [256, 1]]
+  - [[-1, -7], 1, Concat, [1]]
+  - [-1, 1, Conv, [256, 1]] # 37: pyramid pooling
+  - [-1, 1, Conv, [128, 1]]
+  - [-1, 1, nn.Upsample, [None, 2, nearest]]
+  - [21, 1, Conv, [128, 1]]
+  - [[-1, -2], 1, Concat, [1]]
+  - [-1, 1, Conv, [64, 1]]
+  - [-2, 1, Conv, [64, 1]]
+  - [-1, 1, Conv, [64, 3]]
+  - [-1, 1, Conv, [64, 3]]
+  - [[-1, -2, -3, -4], 1, Concat, [1]]
+  - [-1, 1, Conv, [128, 1]] # 47: top down
+  - [-1, 1, Conv, [64, 1]]
+  - [-1, 1, nn.Upsample, [None, 2, nearest]]
+  - [14, 1, Conv, [64, 1]]
+  - [[-1, -2], 1, Concat, [1]]
+  - [-1, 1, Conv, [32, 1]]
+  - [-2, 1, Conv, [32, 1]]
+  - [-1, 1, Conv, [32, 3]]
+  - [-1, 1, Conv, [32, 3]]
+  - [[-1, -2, -3, -4], 1, Concat, [1]]
+  - [-1, 1, Conv, [64, 1]] # 57: top down
+  - [-1, 1, Conv, [128, 3, 2]]
+  - [[-1, 47], 1, Concat, [1]]
+  - [-1, 1, Conv, [64, 1]]
+  - [-2, 1, Conv, [64, 1]]
+  - [-1, 1, Conv, [64, 3]]
+  - [-1, 1, Conv, [64, 3]]
+  - [[-1, -2, -3, -4], 1, Concat, [1]]
+  - [-1, 1, Conv, [128, 1]] # 65: bottom up
+  - [-1, 1, Conv, [256, 3, 2]]
+  - [[-1, 37], 1, Concat, [1]]
+  - [-1, 1, Conv, [128, 1]]
+  - [-2, 1, Conv, [128, 1]]
+  - [-1, 1, Conv, [128, 3]]
+  - [-1, 1, Conv, [128, 3]]
+  - [[-1, -2, -3, -4], 1, Concat, [1]]
+  - [-1, 1, Conv, [256, 1]] # 73: bottom up
+  - [57, 1, Conv, [128, 3]]
+  - [65, 1, Conv, [256, 3]]
+  - [73, 1, Conv, [512, 3]]
+  - [[74, 75, 76], 1, PlainDetect, [nc]]
