@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+UNFAMILIAR = "unfamiliar view"
+
 
 class InputError(Exception):
     """A file or setting that cannot be used, and why."""
@@ -24,7 +26,9 @@ def reading(subject: object, *also: type[Exception], what: str = "cannot be read
     try:
         yield
     except expected as error:
-        raise InputError(subject, f"{what}: {getattr(error, 'strerror', None) or error}") from error
+        # Some libraries end their message with the open file, which `subject` already names.
+        cause = str(getattr(error, "strerror", None) or error).partition(" <_io.")[0]
+        raise InputError(subject, f"{what}: {cause}") from error
 
 
 class Unscorable(Exception):

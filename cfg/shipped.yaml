@@ -35,4 +35,5 @@ tail:
   stages:
     - { side_px: 256, frozen: 0, schedule: { steps: 400, batch: 24, learning_rate: 0.004 } }
     - { side_px: 320, frozen: 2, schedule: { steps: 2600, batch: 22, learning_rate: 0.003 } }
+    - { side_px: 384, frozen: 2, schedule: { steps: 1000, batch: 18, learning_rate: 0.0012 } }
     - { side_px: 448, frozen: 2, schedule: { steps: 150, batch: 20, learning_rate: 0.0005 } }

@@ -1,4 +1,6 @@
+import csv
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +13,7 @@ import numpy as np
 import pytest
 import yaml
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 from cbr_yolo.data.behaviors import BEHAVIORS
 from cbr_yolo.data.yolo import write_boxes
@@ -75,3 +78,19 @@ def make_dataset(tmp_path_factory):
         return folder / "data.yaml"
 
     return make
+
+
+@pytest.fixture
+def page():
+    if not shutil.which("chromium"):
+        pytest.skip("chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(
+            viewport={"width": 390, "height": 800}
+        )
+
+
+@pytest.fixture(scope="session")
+def rows():
+    """Read a table that we wrote."""
+    return lambda path: list(csv.DictReader(path.read_text(encoding="utf-8").splitlines()))

@@ -10,9 +10,8 @@ import numpy as np
 
 from cbr_yolo.bcs.crops import OK
 from cbr_yolo.bcs.depth.back import Back
-from cbr_yolo.bcs.outline import UNFAMILIAR
 from cbr_yolo.bcs.views import Crop, Preparer
-from cbr_yolo.errors import Unscorable
+from cbr_yolo.errors import UNFAMILIAR, Unscorable
 from cbr_yolo.runtime.scorer import Network, Scorer
 
 EDGE, OUTSIDE, NO_SCORER = "edge of trained range", "outside trained range", "no scorer"

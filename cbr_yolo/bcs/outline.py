@@ -12,14 +12,13 @@ import cv2
 import numpy as np
 
 from cbr_yolo.bcs.crops import CROP_BOXES
-from cbr_yolo.errors import Unscorable
+from cbr_yolo.errors import UNFAMILIAR, Unscorable
 from cbr_yolo.media.photos import fit_to
 from cbr_yolo.paths import WEIGHTS
 from cbr_yolo.runtime.cpu import CpuEngine
 
 OUTLINER, OUTLINER_PX = "outliner.onnx", 192
 OUTLINER_FOLDER = WEIGHTS / "outliner"
-UNFAMILIAR = "unfamiliar view"
 MEASURES = {
     "hook sharpness": -1,
     "roughness": -1,

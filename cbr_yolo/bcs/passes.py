@@ -11,19 +11,17 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from cbr_yolo.bcs.crops import LEAST_IN_FRAME, OK, share_in_frame
-from cbr_yolo.bcs.views import CLEAR_TAIL, FRAME_PX, Crop
+from cbr_yolo.bcs.views import CLEAR_TAIL, FRAME_PX, Crop, trust_in
 from cbr_yolo.data.boxes import centers, frame_box, match, sizes
 from cbr_yolo.data.detections import Detections
 from cbr_yolo.media.shots import Shot
 
 VIEWS = 5
-FAINT_TAIL, NEW_TAIL = 0.2, 0.35
+FAINT_TAIL, NEW_TAIL = 0.15, 0.5
 FARTHEST, NEAR = 3.0, 1.3
-MISSED_S, LOST_S, GONE_S = 0.7, 12.0, 4.0
-"""After the first, she is only looked for nearby or ahead.
-
-After the second, or the third at the edge, not at all.
-"""
+MISSED_S, TURN_S = 0.6, 1.0
+LOST_S, GONE_S = 12.0, 4.0
+"""How long she may go unseen: in the frame, and after reaching its edge."""
 LEAST_EVIDENCE = 1.6
 
 
@@ -56,16 +54,20 @@ class Pass:
         evidence = sum(confidence for confidence in self.confidences if confidence >= CLEAR_TAIL)
         return evidence >= LEAST_EVIDENCE and (self.travel > 0.5 or float(np.mean(self.confidences)) > 0.9)
 
-    def nearness(self, time_s: float, boxes: np.ndarray) -> np.ndarray:
+    def nearness(self, time_s: float, boxes: np.ndarray, trust: np.ndarray) -> np.ndarray:
         """From 1 where she was, to 0 where she cannot be."""
         side, away_s = sizes(self.box).max(), time_s - self.end_s
         moves = (centers(boxes) - centers(self.box)) / side
         far = np.linalg.norm(moves, axis=1)
-        possible = far <= min(FARTHEST, NEAR + 5 * away_s)
-        if away_s > MISSED_S:  # the next cow comes from behind her
+        # A faint box may be anything, so it only keeps her where she just was.
+        possible = far <= np.where(
+            trust >= NEW_TAIL, min(FARTHEST, NEAR + 5 * away_s), NEAR * (away_s <= TURN_S)
+        )
+        if away_s > MISSED_S:  # the next cow comes from behind her, by the way that she came in
             course = (centers(self.box) - self.origin) / side
             ahead = moves @ course >= -NEAR * np.linalg.norm(course)
-            possible &= (far <= NEAR) | (ahead & (not self.at_edge or self.travel < 1))
+            turning = (away_s <= TURN_S) & (np.linalg.norm(moves + course, axis=1) > 2)
+            possible &= (far <= NEAR) | ((ahead | turning) & (not self.at_edge or self.travel < 1))
         return possible * (1 - far / (FARTHEST + 1)) * (1 if self.is_cow else 0.6)
 
 
@@ -77,19 +79,20 @@ class PassFinder:
 
     def add(self, shot: Shot, image: np.ndarray, found: Detections) -> list[Pass]:
         """`found` are the tails in `image`, a small copy of the shot. Returns the passes that have ended."""
-        time_s, found = shot.time_s, found[found.confidence >= FAINT_TAIL]
-        waiting = [time_s - one.end_s <= (GONE_S if one.at_edge else LOST_S) for one in self.open]
+        time_s, found = shot.time_s, found[trust_in(found) >= FAINT_TAIL]
+        trust = trust_in(found)
+        waiting = [
+            time_s - one.end_s <= (GONE_S if one.at_edge or not one.is_cow else LOST_S) for one in self.open
+        ]
         ended = [one for one, waits in zip(self.open, waiting, strict=True) if not waits and one.is_cow]
         self.open = [one for one, waits in zip(self.open, waiting, strict=True) if waits]
 
-        nearness = np.array([one.nearness(time_s, found.boxes) for one in self.open]).reshape(
+        nearness = np.array([one.nearness(time_s, found.boxes, trust) for one in self.open]).reshape(
             len(self.open), len(found)
         )
-        owners = {
-            row: self.open[number] for number, row in match(nearness * (0.5 + found.confidence / 2), 0.05)
-        }
+        owners = {row: self.open[number] for number, row in match(nearness * (0.2 + trust) / 1.2, 0.02)}
         large = None
-        for row, (box, confidence) in enumerate(zip(found.boxes, found.confidence.tolist(), strict=True)):
+        for row, (box, confidence) in enumerate(zip(found.boxes, trust.tolist(), strict=True)):
             if row not in owners:
                 # A second box on the same rump, or a faint one, starts nothing.
                 others = [np.linalg.norm(centers(box - found.boxes[other])) for other in owners]

@@ -14,11 +14,12 @@ from cbr_yolo.bcs.depth.channels import depth_channels
 from cbr_yolo.bcs.depth.contours import contour_features
 from cbr_yolo.bcs.depth.hollows import hollow_features
 from cbr_yolo.bcs.outline import OUTLINER, Outliner, measure_outline, straighten
-from cbr_yolo.data.boxes import sizes
+from cbr_yolo.data.boxes import centers, sizes
 from cbr_yolo.data.detections import Detections
 from cbr_yolo.media.photos import fit_to
 from cbr_yolo.runtime.scorer import Takes
 
+COW_BOXES, CERTAIN_TAIL = 6.0, 0.92
 FRAME_PX = 1280
 """Frames and photos are cropped at no more than this size."""
 CLEAR_TAIL, ONLY_TAIL = 0.6, 0.3
@@ -41,9 +42,19 @@ class Crop:
         return cls(crop, size, view_status(crop, box, image.shape[1::-1]))
 
 
+def trust_in(found: Detections) -> np.ndarray:
+    """Each box's confidence, lowered if a surer tail is within a cow's length: it may be her head."""
+    confidence, middles = found.confidence, centers(found.boxes)
+    near = np.linalg.norm(middles[:, None] - middles, axis=2) < COW_BOXES * sizes(found.boxes).max(
+        1, initial=0
+    )
+    overshadowed = (near & (confidence > confidence[:, None])).any(1) & (confidence < CERTAIN_TAIL)
+    return np.where(overshadowed, confidence / 2, confidence)
+
+
 def tails_in_photo(found: Detections) -> Detections:
     """The boxes that count where no track can vouch for them, surest first."""
-    return found[found.confidence >= np.where(np.arange(len(found)), CLEAR_TAIL, ONLY_TAIL)]
+    return found[trust_in(found) >= np.where(np.arange(len(found)), CLEAR_TAIL, ONLY_TAIL)]
 
 
 class Preparer:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -18,7 +17,7 @@ from cbr_yolo.behavior.observation import Observation
 from cbr_yolo.data.detections import Detections
 from cbr_yolo.media.cameras import camera_of, named_start
 from cbr_yolo.media.clock import in_utc
-from cbr_yolo.media.files import short_names
+from cbr_yolo.media.files import shared_folders, short_names
 from cbr_yolo.media.timing import GAP_S, Coverage
 
 FEWEST_STILLS, SLOWEST_STILLS_S = 3, 3600
@@ -85,10 +84,7 @@ def join_recordings(
     for pieces in loose.values():
         groups += _as_timelines(pieces, certain=False)
 
-    root, order = (
-        Path(os.path.commonpath([path.parent for path in observations])),
-        {p: n for n, p in enumerate(names)},
-    )
+    root, order = Path(*shared_folders(observations)), {path: place for place, path in enumerate(names)}
     recordings: dict[str, Recording] = {}
     for pieces in sorted(groups, key=lambda group: order[group[0].path]):
         camera = camera_of(pieces[0].path) if named_start(pieces[0].path) else pieces[0].path.parent

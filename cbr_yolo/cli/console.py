@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 import time
 from collections.abc import Iterator, Sequence
@@ -36,6 +37,16 @@ def run_app(app: typer.Typer) -> None:
         app()  # on Windows, where the shell does not, this also expands wildcards
     except InputError as error:
         sys.exit(f"error: {error}")
+    except ImportError as error:
+        if not re.search(r"lib(GL|xcb|glib|gthread)", str(error)):
+            raise
+        from importlib.metadata import version
+
+        headless = f"opencv-python-headless=={version('opencv-python')}"
+        sys.exit(
+            "error: OpenCV needs a desktop's libraries. Run: pip install "
+            f"--force-reinstall --no-deps {headless}"
+        )
     except OSError as error:
         sys.exit(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
 

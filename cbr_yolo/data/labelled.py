@@ -43,7 +43,8 @@ def photo_shape(photo: Path) -> tuple[tuple[int, int], tuple[int, int, int]]:
     """The upright width and height, and how the stored pixels are turned to get there."""
     with open_photo(photo) as image:
         turn = _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1), (0, 0, 0))
-        return (image.height, image.width) if turn[0] else image.size, turn
+        # Pillow already gives a TIFF's size upright.
+        return (image.height, image.width) if turn[0] and image.format != "TIFF" else image.size, turn
 
 
 def as_fractions(photo: Path, boxes_px: list[list[float]], labelled_size: tuple[float, float]) -> np.ndarray:

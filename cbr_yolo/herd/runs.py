@@ -208,7 +208,8 @@ def store_hours(
 ) -> int:
     """A fuller record of an hour replaces a partial one. With no `pen`, each camera is its own."""
     rows = []
-    for (camera, start), (observed_s, *cow_seconds) in hours.items():
+    for (camera, start), sums in hours.items():
+        observed_s, *cow_seconds = sums.tolist()
         moment, own = datetime.fromisoformat(start), dict(zip(classes, cow_seconds, strict=False))
         when = moment.timestamp(), day_number(moment.date()), moment.hour
         total = sum(seconds for seconds in cow_seconds if seconds == seconds)

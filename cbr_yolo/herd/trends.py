@@ -62,7 +62,7 @@ def _local_line(
     """
 
     def around(grid: np.ndarray, kernel: np.ndarray) -> np.ndarray:
-        return cv2.sepFilter2D(grid, -1, kernel, np.ones(1), borderType=cv2.BORDER_CONSTANT)
+        return cv2.sepFilter2D(grid, -1, kernel, np.ones(1, kernel.dtype), borderType=cv2.BORDER_CONSTANT)
 
     s0, s1, s2 = (around(weights, _KERNEL * _APART**power) for power in range(3))
     s2 += (noise / _USUAL_SLOPE) ** 2

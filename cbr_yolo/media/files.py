@@ -38,8 +38,13 @@ def is_photo(path: Path) -> bool:
     return path.suffix.lower() in PHOTO_SUFFIXES
 
 
+def shared_folders(paths: Collection[Path]) -> list[str]:
+    """The leading parts that all have in common: none, for files on two drives."""
+    levels = zip(*(path.parent.parts for path in paths), strict=False)
+    return [names[0] for names in itertools.takewhile(lambda names: len(set(names)) == 1, levels)]
+
+
 def short_names(paths: Collection[Path]) -> dict[Path, str]:
     """Name files from the deepest folder that holds them all, so that equal names stay apart."""
-    levels = zip(*(path.parent.parts for path in paths), strict=False)
-    shared = len(list(itertools.takewhile(lambda names: len(set(names)) == 1, levels)))
+    shared = len(shared_folders(paths))
     return {path: Path(*path.parts[shared:]).as_posix() for path in paths}

@@ -40,7 +40,8 @@ def open_photo(path: Path) -> Iterator[Image.Image]:
         formats = ["HEIF", *formats]
     with (
         reading(path, Image.DecompressionBombError, SyntaxError, EOFError),
-        Image.open(path, formats=formats) as photo,
+        path.open("rb") as file,  # given a name, Pillow scrambles an uncompressed TIFF that EXIF turns
+        Image.open(file, formats=formats) as photo,
     ):
         check_size(path, *photo.size)
         yield photo

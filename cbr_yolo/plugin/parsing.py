@@ -25,6 +25,7 @@ def parse_model(stock: Callable[..., Any], d: dict[str, Any], ch: int, verbose: 
     if not any(name in known for _, _, name, _ in rows):
         return stock(d, ch, verbose)
 
+    activation = safe_activation(d)
     depth, width, widest = _scaling(d)
     ours = {}
     stand_ins = list(rows)
@@ -41,10 +42,7 @@ def parse_model(stock: Callable[..., Any], d: dict[str, Any], ch: int, verbose: 
         saved += [i % index for i in (source if isinstance(source, list) else [source]) if i != -1]
 
     default_activation = Conv.default_act
-    if d.get("activation"):
-        from ultralytics.nn.tasks import _SafeLoad
-
-        Conv.default_act = _SafeLoad.activation(d["activation"])
+    Conv.default_act = activation or default_activation
     try:
         _replace_placeholders(model, ours, ch, d.get("reg_max", 16))
     finally:
@@ -54,6 +52,16 @@ def parse_model(stock: Callable[..., Any], d: dict[str, Any], ch: int, verbose: 
         for layer, (source, repeats, name, arguments) in zip(model, rows, strict=True):
             LOGGER.info(f"{layer.i:>3}{source!s:>20}{repeats:>3}{layer.np:>10}  {name:<22}{arguments}")
     return model, sorted(saved)
+
+
+def safe_activation(d: dict[str, Any]) -> nn.Module | None:
+    """A YAML's `activation`.
+
+    Anything but one of torch's layers is refused, before Ultralytics can `eval` it.
+    """
+    from ultralytics.nn.tasks import _SafeLoad
+
+    return _SafeLoad.activation(d["activation"]) if d.get("activation") else None
 
 
 def _scaling(d: dict[str, Any]) -> tuple[float, float, float]:

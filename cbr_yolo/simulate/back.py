@@ -67,14 +67,14 @@ def trunk_heights(bcs: float, rng: np.random.Generator) -> np.ndarray:
 
 def add_extremities(heights: np.ndarray, rng: np.random.Generator) -> None:
     """Add a neck and head that may turn or hang, and sometimes a swinging tail and a trailing leg."""
-    turn, reach = np.clip(rng.normal(0, 0.45), -1.0, 1.0), rng.uniform(0.5, 1)
+    turn, reach = np.clip(rng.normal(0, 0.55), -1.1, 1.1), rng.uniform(0.5, 1)
 
     def step(start: np.ndarray, angle: float, length: float) -> np.ndarray:
         return start + length * np.array([np.cos(angle), np.sin(angle)])
 
     base, face = np.array([1600.0, 0]), 1.7 * turn + rng.normal(0, 0.2)
     poll, level = step(base, turn, 480 * reach), 500 + 750 * reach
-    nose, size = step(poll, face, rng.uniform(130, 380)), 0.6 + 0.4 * reach
+    nose, size = step(poll, face, rng.uniform(130, 380)), reach * rng.uniform(0.3, 0.8) + 0.55
     add_limb(heights, [(*base, 1220, 165), (*(base + poll) / 2, level, 95 * size), (*poll, level, 85 * size)])
     add_limb(heights, [(*step(poll, face, 50), level, 115 * size), (*nose, level - 150, 70 * size)])
     for side in (-1, 1):

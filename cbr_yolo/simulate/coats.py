@@ -45,6 +45,10 @@ def draw_coat(rng: np.random.Generator) -> np.ndarray:
         for along in (rng.uniform(100, 500), rng.uniform(1300, 1600)):
             band = np.outer(np.exp(-(((ALONG_MM - along) / 200) ** 2)), np.exp(-((ACROSS_MM / 230) ** 2)))
             pattern += rng.uniform(0, 3.5) * band
+    if rng.random() < 0.5:  # a dark neck, and a face that is partly white
+        pattern += np.interp(
+            ALONG_MM, [1550, 1700, rng.uniform(1750, 1950), 2100], [0, -3, -2, rng.uniform(-2, 3)]
+        )[:, None]
     white = (rng.uniform(4, 20) * (pattern + rng.normal(-0.2, 1.3))).clip(0, 1)
     if rng.random() < 0.3:
         white *= noise(rng.uniform(30, 70)) < rng.uniform(1, 2)

@@ -12,10 +12,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 from torchvision.models.detection import fasterrcnn_resnet50_fpn
-from ultralytics.nn.tasks import DetectionModel
+from ultralytics.nn.tasks import DetectionModel, yaml_model_load
 
 from cbr_yolo.errors import reading
 from cbr_yolo.nn.precision import as_batch
+from cbr_yolo.plugin.parsing import safe_activation
 from cbr_yolo.runs.files import replacing
 from cbr_yolo.runtime.card import CHECKPOINT, GRAPH, TENSORS, ModelCard, file_hash
 from cbr_yolo.training.export import to_onnx
@@ -62,7 +63,9 @@ def build_detector(config: Config, names: Sequence[str], side_px: int) -> Any:
     with reading(
         config if isinstance(config, str) else "the model", KeyError, TypeError, what="is not a model"
     ):
-        model = DetectionModel(copy.deepcopy(config), nc=len(names), verbose=False)
+        spec = yaml_model_load(config) if isinstance(config, str) else copy.deepcopy(config)
+        safe_activation(spec)
+        model = DetectionModel(spec, nc=len(names), verbose=False)
     model.names = dict(enumerate(names))
     return model
 

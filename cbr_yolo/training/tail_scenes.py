@@ -83,7 +83,7 @@ class TailScenes:
             [[np.cos(heading), np.sin(heading)], [-np.sin(heading), np.cos(heading)]]
         )
         at = rng.uniform(0.2, 0.8, 2) * size - forward * tail_px * rng.choice(
-            [0.3, 0.8, 1.5, rng.uniform(1, 5)]
+            [0.3, 1.2, 2.2, rng.uniform(2.5, 5)]
         )
         others = [forward * -rng.uniform(5, 7), sideways * rng.uniform(1.6, 3) + forward * rng.normal(0, 2)]
         spots = [at + other * tail_px for other in others if rng.random() < 0.3] + [at] * (

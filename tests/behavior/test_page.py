@@ -1,21 +1,8 @@
-import shutil
-
 import pytest
-from playwright.sync_api import sync_playwright
 
 from cbr_yolo.behavior.run import analyze_behavior
 
 NAME = "=<img src=x onerror=document.title=1>.mp4"
-
-
-@pytest.fixture
-def page():
-    if not shutil.which("chromium"):
-        pytest.skip("chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(
-            viewport={"width": 390, "height": 800}
-        )
 
 
 def test_the_report_stands_alone_fits_a_phone_and_keeps_text_as_text(film, blocks, table, page, tmp_path):
@@ -28,7 +15,7 @@ def test_the_report_stands_alone_fits_a_phone_and_keeps_text_as_text(film, block
     assert page.locator(".budget td:nth-child(2)").all_inner_texts() == ["25%", "0%", "25%", "50%"]
     assert page.locator("h2").inner_text() == NAME
     assert table("samples.csv")[0]["source"] == f"'{NAME}"
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [640] * 3
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [640] * 4
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
     page.goto((tmp_path / "out/annotated" / NAME).as_uri())

@@ -99,8 +99,8 @@ def test_zones_leave_out_the_neighbors_and_decide_who_eats(film, blocks, table, 
         ("pen: [[0, 0], [5, 5], [9, 9]]", "enclose an area"),
         ("pen: 7", "not a list of"),
         ("water: [[0, 0], [9, 0], [9, 9]]", "unknown zone"),
-        ("pen: [", "cannot be read"),
-        ("", "expected `pen:`"),
+        ("pen: [", "not valid YAML at line 1"),
+        ("", "expected lines of"),
     ],
 )
 def test_bad_zones_are_refused_before_anything_is_written(film, blocks, tmp_path, text, cause):
@@ -160,12 +160,12 @@ def test_a_second_run_extends_the_first_and_other_settings_are_refused(film, blo
     first, second, detector = film(one_lying, 4, "in/a.mp4"), film(one_lying, 6, "in/b.mp4"), blocks()
     analyze_behavior(first, tmp_path / "out", weights=detector)
     run = analyze_behavior(second, tmp_path / "out", weights=detector)
-    assert (detector.calls, run.budget.observed_s) == (8 + 12, pytest.approx(10))
+    assert (detector.calls, run.budget.observed_s) == (2, pytest.approx(10))
     assert "Its results are kept" in run.notes[-1]
 
     shutil.move(tmp_path / "in", tmp_path / "moved")
     run = analyze_behavior(tmp_path / "moved", tmp_path / "out", weights=detector)
-    assert (detector.calls, run.budget.observed_s) == (8 + 12, pytest.approx(10))
+    assert (detector.calls, run.budget.observed_s) == (2, pytest.approx(10))
 
     before = table("samples.csv")
     with pytest.raises(InputError, match="earlier run with a different every_s"):

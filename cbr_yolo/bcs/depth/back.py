@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from scipy import ndimage
 
 from cbr_yolo.bcs.depth.cloud import find_floor, on_smooth_surface, to_points
 from cbr_yolo.errors import Unscorable
@@ -17,7 +18,7 @@ BEHIND_MM = 100
 """Row 0 is this far behind the pins. The middle column is the spine."""
 
 LOWEST_MM, HIGHEST_MM = 700, 1800
-SHORTEST_MM = 600
+SHORTEST_MM, NARROWEST_HOOKS_MM = 600, 420
 _COARSE_MM, _REACH_MM = 20, 2400
 
 
@@ -60,6 +61,8 @@ def find_back(depth_mm: np.ndarray, camera: Intrinsics, background_mm: np.ndarra
     column, row = (((cloud[:, axis] + _REACH_MM) / _COARSE_MM).astype(np.int32) for axis in (0, 1))
     cells = row * side + column
     top = _highest(cells, cloud[:, 2], (side, side))
+    enclosed = ndimage.binary_fill_holes(top > 0) & (top == 0)  # a hole must not part her in two
+    top[enclosed] = cv2.dilate(top, np.ones((13, 13), np.uint8))[enclosed]
     cut = np.zeros(top.shape, bool)
     cut.flat[cells[on_rim]] = True
     ridge = _choose_cow(top, cut)
@@ -124,17 +127,28 @@ def _orient(
     spread, steepness = np.cov(places.T), slopes.T @ slopes
     axis = np.linalg.eigh(spread / np.trace(spread) - steepness / max(np.trace(steepness), 1e-6))[1][:, 1]
 
-    along, is_cut = places @ axis, (cv2.dilate(cut.astype(np.uint8), _disk(100)) > 0)[ridge]
+    is_cut = (cv2.dilate(cut.astype(np.uint8), _disk(100)) > 0)[ridge]
+    bulky = (
+        np.argwhere(cv2.morphologyEx(top, cv2.MORPH_OPEN, _disk(100)))[:, ::-1] + 0.5
+    ) * _COARSE_MM - _REACH_MM
     ends = []
-    for sign in (1, -1):
-        from_end = sign * along - (sign * along).min()
-        # The rump is blunt and the withers taper. An end that the frame cuts only looks blunt.
-        bluntness = (from_end < 450).sum() * (0.1 if is_cut[from_end < 120].mean() > 0.3 else 1)
-        # So does one that is seen edge on, far from the camera, where her back drops out of sight.
-        bluntness /= 1 + (np.linalg.norm(places[from_end < 120].mean(0)) / max(below_mm, 300)) ** 2
-        middle = places[from_end < 600].mean(0)
-        ends.append((bluntness, middle - sign * axis * from_end[from_end < 600].mean(), sign * axis))
-    return max(ends, key=lambda end: end[0])[1:]
+    for heading in (axis, -axis):
+        from_end = places @ heading - (places @ heading).min()
+        pins = places[from_end < 600].mean(0) - heading * from_end[from_end < 600].mean()
+        # The rump is blunt and the withers taper. An end that the frame cuts only looks blunt, and so
+        # does one that is seen edge on, far from the camera, where her back drops out of sight.
+        bluntness = (from_end < 450).sum()
+        trust = 0.1 if is_cut[from_end < 120].mean() > 0.3 else 1
+        trust /= 1 + (np.linalg.norm(pins) / max(below_mm, 300)) ** 2
+        ends.append((bluntness * trust, bluntness, pins, heading))
+    (_, other_bluntness, *_), (_, bluntness, pins, heading) = sorted(ends, key=lambda end: end[0])
+    along, across = _along_across(bulky, pins, heading)
+    beyond_m2 = ((along < -120) & (along > -500) & (np.abs(across) < 220)).sum() * (_COARSE_MM / 1000) ** 2
+    hooks_mm = (np.abs((places - pins) @ heading - 450) < 100).sum() * _COARSE_MM**2 / 200
+    if other_bluntness > 1.15 * bluntness and (beyond_m2 > 0.03 or hooks_mm < NARROWEST_HOOKS_MM):
+        # This end has a neck, or no hooks, and her rump is out of view.
+        raise Unscorable("half a cow")
+    return pins, heading
 
 
 def _along_across(cloud: np.ndarray, pins: np.ndarray, heading: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -6,8 +6,11 @@ import cv2
 import numpy as np
 
 from cbr_yolo.bcs.depth.back import BEHIND_MM, CELL_MM, COLUMNS, Back
+from cbr_yolo.errors import UNFAMILIAR, Unscorable
 
 DEEPEST_MM = 260
+SMOOTHEST_MM = 3.0
+"""A rump with no hollows left is fatter than this measure can tell, or is no cow."""
 PATCHES = 14, 7
 """Along the hindmost 80 cm, and across the 28 cm beside the spine. Left and right are averaged."""
 
@@ -34,6 +37,8 @@ def hollowness(back: Back) -> np.ndarray:
 def hollow_features(back: Back) -> np.ndarray:
     """The mean hollowness of each of `PATCHES`, NaN where the camera saw too little of it."""
     hollow = hollowness(back)
+    if np.nanmean(hollow[:60]) < SMOOTHEST_MM:
+        raise Unscorable(UNFAMILIAR)
     halves = np.stack([hollow, hollow[:, ::-1]])[:, :, : hollow.shape[1] // 2 + 1]
     total, seen = (
         cv2.resize(part.sum(0, dtype=np.float32), PATCHES[::-1], interpolation=cv2.INTER_AREA)

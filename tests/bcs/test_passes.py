@@ -1,0 +1,133 @@
+import sys
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cbr_yolo.bcs import video as bcs_video
+from cbr_yolo.bcs.crops import CROP_PX, crop_rump
+from cbr_yolo.bcs.images import score_images
+from cbr_yolo.bcs.views import Crop
+from cbr_yolo.data.scored import read_scored
+from cbr_yolo.media.photos import read_photo, write_photo
+from cbr_yolo.media.writer import write_video
+from cbr_yolo.runs import batch
+from cbr_yolo.runtime.load import load_detector
+from cbr_yolo.simulate.race import race_photo
+
+
+@given(st.floats(60, 200), st.floats(0, 6.3), st.floats(300, 700))
+def test_a_crop_holds_the_hooks_and_pins_whichever_way_she_faces(side, heading, x):
+    image, turn = np.zeros((700, 1000, 3), np.uint8), np.exp(1j * heading)
+    marks = np.array([0.85 + 0.67j, 0.85 - 0.67j, -0.3 + 0.25j, -0.3 - 0.25j]) * turn
+    for mark in marks * side + complex(x, 350):
+        cv2.circle(image, (round(mark.real), round(mark.imag)), 4, (255, 0, 0), -1)
+    crop = crop_rump(image, np.array([x, 350, x, 350]) + np.array([-1, -1, 1, 1]) * side / 2)
+    places = (marks / 2.8 + 0.5 + 0.5j) * CROP_PX
+    assert (crop[places.imag.astype(int), places.real.astype(int), 0] > 200).all()
+
+
+def test_a_poor_view_says_why():
+    image, box = race_photo(1, 3)
+    views = [
+        (image, box),
+        (cv2.blur(image, (25, 1)), box),
+        (image[:, : int(box[2]) - 40], box),
+        (image, box / 8),
+    ]
+    assert [Crop.of(*view).status for view in views] == ["ok", "blurred", "cut off", "too small"]
+
+
+def test_twenty_cows_are_twenty_passes_without_torch(command, root, race, rows, tmp_path):
+    video, walkers = race
+    script = (
+        "import runpy, sys, atexit; atexit.register(lambda: print('torch' in sys.modules)); "
+        f"runpy.run_path({str(root / 'tools/bcs_from_video.py')!r}, run_name='__main__')"
+    )
+    assert command("python", "-c", script, video, "--out", tmp_path, "--timezone", "UTC").stdout.endswith(
+        "False\n"
+    )
+    passes = rows(tmp_path / "passes.csv")
+    assert len(passes) == 20 and {(row["bcs"], row["status"]) for row in passes} == {("", "no scorer")}
+    assert all(
+        float(row["start_s"]) < one.middle_s < float(row["end_s"])
+        for row, one in zip(passes, walkers, strict=True)
+    )
+    assert passes[0]["clock"].startswith("2026-03-01T06:30:0") and read_photo(
+        tmp_path / passes[0]["crop"]
+    ).shape == (320, 320, 3)
+
+
+def test_three_real_cows_are_three_passes(shared, tmp_path):
+    found = bcs_video.score_video(shared / "race-video", tmp_path).findings
+    assert [
+        int(np.searchsorted([11.25, 22.75], (one.start_s, one.end_s), "right").sum()) for one in found
+    ] == [0, 2, 4]
+    assert {one.score.status for one in found} == {"no scorer"}
+
+
+def test_an_empty_race_costs_one_look_and_a_stopped_run_resumes(race, tmp_path, monkeypatch):
+    class Counting:
+        def __init__(self, most=sys.maxsize):
+            self.inner, self.calls, self.most = load_detector("tail"), 0, most
+            self.card = self.inner.card
+
+        def __call__(self, image):
+            self.calls += 1
+            if self.calls > self.most:
+                raise KeyboardInterrupt
+            return self.inner(image)
+
+    empty, (cow, _) = race_photo(1, 3)[0] * 0 + 90, race_photo(1, 3)
+    frames = [np.roll(cow, 20 * (n % 50) - 100, 1) if n % 50 < 10 else empty for n in range(150)]
+    write_video(tmp_path / "a.mp4", ((n / 5, image) for n, image in enumerate(frames)), 5)
+    monkeypatch.setattr(bcs_video, "PART_S", 5)
+    monkeypatch.setattr("cbr_yolo.bcs.passes.LOST_S", 3)
+    monkeypatch.setattr(batch, "KEEP_EVERY_S", 0)
+    whole = bcs_video.score_video(tmp_path / "a.mp4", tmp_path / "whole", locator=(counting := Counting()))
+    assert len(whole.findings) == 3 and counting.calls < 60
+    with pytest.raises(KeyboardInterrupt):
+        bcs_video.score_video(tmp_path / "a.mp4", tmp_path / "out", locator=Counting(counting.calls - 8))
+    assert (
+        bcs_video.score_video(tmp_path / "a.mp4", tmp_path / "out", locator=(rest := Counting())).findings
+        == whole.findings
+    )
+    assert rest.calls < counting.calls / 2
+
+
+def test_a_vet_scores_by_keyboard_and_the_table_is_ready_to_train_on(page, tmp_path):
+    for number in range(3):
+        write_photo(tmp_path / f"in/<b>#{number}.jpg", race_photo(number, 3)[0])
+    run = score_images(tmp_path / "in", tmp_path / "out")
+    page.goto(run.scoring_page.as_uri())
+    assert page.evaluate("document.images[0].naturalWidth") == 320 and "<b>#0.jpg" in page.inner_text(
+        "#where"
+    )
+    for key in [
+        "3",
+        "2",
+        "5",
+        "Tab",
+        "=",
+        "1",
+        "Enter",
+        "9",
+        "Enter",
+        "Backspace",
+        "Enter",
+        "ArrowUp",
+        "ArrowDown",
+        "Enter",
+    ]:
+        page.keyboard.press(key)
+    page.reload()
+    with page.expect_download() as saved:
+        page.click("#save")
+    saved.value.save_as(tmp_path / "elsewhere/vet.csv")
+    table = read_scored(tmp_path / "elsewhere/vet.csv").rows
+    assert table.select("cow", "bcs", "is_crop", "size").rows() == [
+        ("=1", 3.25, True, run.findings[0].size),
+        (None, 2.75, True, run.findings[2].size),
+    ]
