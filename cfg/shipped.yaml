@@ -30,10 +30,3 @@ teacher:
     facebook/detr-resnet-50 with its large-animal classes pooled, then logistic regression on
     facebook/dinov2-small features of each crop. Only that regression is stored here. DETR was trained
     on these photos, so its boxes cannot be scored fairly on them.
-
-tail:
-  stages:
-    - { side_px: 256, frozen: 0, schedule: { steps: 400, batch: 24, learning_rate: 0.004 } }
-    - { side_px: 320, frozen: 2, schedule: { steps: 2600, batch: 22, learning_rate: 0.003 } }
-    - { side_px: 384, frozen: 2, schedule: { steps: 1000, batch: 18, learning_rate: 0.0012 } }
-    - { side_px: 448, frozen: 2, schedule: { steps: 150, batch: 20, learning_rate: 0.0005 } }

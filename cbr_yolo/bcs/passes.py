@@ -52,7 +52,19 @@ class Pass:
     def is_cow(self) -> bool:
         """A hand or a bucket can look like a tail for a moment, or forever, but it does not walk."""
         evidence = sum(confidence for confidence in self.confidences if confidence >= CLEAR_TAIL)
-        return evidence >= LEAST_EVIDENCE and (self.travel > 0.5 or float(np.mean(self.confidences)) > 0.9)
+        lasted = (
+            self.end_s - self.start_s >= TURN_S or self.at_edge
+        )  # a cow does not vanish at once, mid-frame
+        return (
+            lasted
+            and evidence >= LEAST_EVIDENCE
+            and (self.travel > 0.5 or float(np.mean(self.confidences)) > 0.9)
+        )
+
+    def may_return(self, time_s: float, others: list[Pass]) -> bool:
+        """She is waited for, unless another cow has come in since she was last seen."""
+        replaced = any(other.start_s > self.end_s and other.is_cow for other in others)
+        return not replaced and time_s - self.end_s <= (GONE_S if self.at_edge or not self.is_cow else LOST_S)
 
     def nearness(self, time_s: float, boxes: np.ndarray, trust: np.ndarray) -> np.ndarray:
         """From 1 where she was, to 0 where she cannot be."""
@@ -68,7 +80,7 @@ class Pass:
             ahead = moves @ course >= -NEAR * np.linalg.norm(course)
             turning = (away_s <= TURN_S) & (np.linalg.norm(moves + course, axis=1) > 2)
             possible &= (far <= NEAR) | ((ahead | turning) & (not self.at_edge or self.travel < 1))
-        return possible * (1 - far / (FARTHEST + 1)) * (1 if self.is_cow else 0.6)
+        return possible * (1 - far / (FARTHEST + 1)) * (1 if away_s <= MISSED_S else 0.3)
 
 
 class PassFinder:
@@ -81,9 +93,7 @@ class PassFinder:
         """`found` are the tails in `image`, a small copy of the shot. Returns the passes that have ended."""
         time_s, found = shot.time_s, found[trust_in(found) >= FAINT_TAIL]
         trust = trust_in(found)
-        waiting = [
-            time_s - one.end_s <= (GONE_S if one.at_edge or not one.is_cow else LOST_S) for one in self.open
-        ]
+        waiting = [one.may_return(time_s, self.open) for one in self.open]
         ended = [one for one, waits in zip(self.open, waiting, strict=True) if not waits and one.is_cow]
         self.open = [one for one, waits in zip(self.open, waiting, strict=True) if waits]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from fractions import Fraction
 from pathlib import Path
@@ -11,11 +12,13 @@ import numpy as np
 
 
 def write_video(path: Path, frames: Iterable[tuple[float, np.ndarray]], fps: float) -> None:
-    """Encode (time, RGB) pairs at the first one's size. `fps` only sets how long the last is shown."""
+    """Encode (time, RGB) pairs at the first one's size. `fps` times the last, and a keyframe every 2 s."""
     tick = Fraction(1, 90000)
     with av.open(str(path.absolute()), "w", format="mp4", options={"movflags": "faststart"}) as container:
         stream = container.add_stream(
-            "libx264", Fraction(fps).limit_denominator(1001), {"preset": "veryfast"}
+            "libx264",
+            Fraction(fps).limit_denominator(1001),
+            {"preset": "veryfast", "g": str(math.ceil(2 * fps))},
         )
         stream.pix_fmt, stream.codec_context.time_base = "yuv420p", tick
         for index, (time_s, image) in enumerate(frames):

@@ -48,7 +48,7 @@ def line_up(count: int, seed: int = 0) -> list[Walker]:
         if walkers:  # she cannot walk through the cow ahead
             ahead = walkers[-1]
             places_mm = np.minimum(
-                places_mm, np.interp(times_s, ahead.times_s, ahead.places_mm) - NOSE_TO_TAIL_MM
+                places_mm, np.interp(times_s, ahead.times_s, ahead.places_mm, right=np.inf) - NOSE_TO_TAIL_MM
             )
         walkers.append(
             Walker(seed * 1000 + index, float(rng.choice(np.arange(2, 4.6, 0.25))), times_s, places_mm)

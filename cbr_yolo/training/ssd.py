@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from types import SimpleNamespace
 from typing import Any
 
@@ -35,7 +36,18 @@ class Ssd(nn.Module):
             self.ssd = ssd300_vgg16(weights=None, weights_backbone=None, num_classes=class_count + 1)
         else:
             self.ssd = SSD(DenseInception(), _anchor_maker(448), (448, 448), class_count + 1)
+            for layer in self.ssd.head.classification_head.module_list:  # nearly every anchor is background
+                layer.bias.data[:: class_count + 1] = 5
         self.method = method
+
+    def start_from_locator(self, tensors: dict[str, Tensor]) -> None:
+        """Take a one-class SSD's weights. Each of our classes starts as an equal share of its one."""
+        columns = self.ssd.head.classification_head.num_columns
+        for name in [name for name in tensors if "classification_head" in name]:
+            pairs = tensors[name].float().unflatten(0, (-1, 2))
+            pairs[:, 1] -= math.log(columns - 1) * name.endswith("bias")
+            tensors[name] = pairs[:, [0] + [1] * (columns - 1)].flatten(0, 1)
+        self.load_state_dict(tensors)
 
     def predict(self, images: Tensor) -> tuple[dict[str, Tensor], Tensor, list[Tensor]]:
         """The head's outputs, the anchors, and the maps that they come from."""

@@ -32,7 +32,7 @@ from cbr_yolo.runtime.detector import Detector
 from cbr_yolo.runtime.load import TAIL, load_detector
 from cbr_yolo.training.camera import as_recorded
 from cbr_yolo.training.dashboard import dashboard_run
-from cbr_yolo.training.detectors import build_detector, objective_for, save_detector, start_from
+from cbr_yolo.training.detectors import build_detector, objective_for, save_detector
 from cbr_yolo.training.loop import Schedule, fit
 from cbr_yolo.training.photos import Photos
 from cbr_yolo.training.ssd import IMPROVED, SIDES_PX, SsdObjective
@@ -93,7 +93,7 @@ def train_tail(
     model = build_detector(locator_config(method), names, side_px)
     tuning = method == IMPROVED and not scratch
     if tuning:
-        start_from(model, safetensors.torch.load_file(WEIGHTS / TAIL / TENSORS))
+        model.start_from_locator(safetensors.torch.load_file(WEIGHTS / TAIL / TENSORS))
         model.ssd.backbone.freeze(2)
     batches = Photos(train, names, side_px).batches(
         side_px, (0.8, 1.25), 0.2, lambda image, rng: as_recorded(image, 0.4, rng)

@@ -17,7 +17,7 @@ from cbr_yolo.runtime.load import load_detector
 from cbr_yolo.training import pretrained
 from cbr_yolo.training.explain import explain, grad_cam
 from cbr_yolo.training.scorers.networks import build_network
-from cbr_yolo.training.scorers.recipes import find_recipe, method_names
+from cbr_yolo.training.scorers.recipes import find_recipe
 from cbr_yolo.training.scorers.run import train_scorer
 from cbr_yolo.training.tail import train_tail
 
@@ -149,7 +149,7 @@ def test_a_bad_table_is_refused_before_any_work(photos, tmp_path, lines, message
 
 
 def test_a_locator_whose_class_is_the_score(photos, tmp_path):
-    card = train_tail(photos, tmp_path / "model", score_classes=True, epochs=30, side_px=320)
+    card = train_tail(photos, tmp_path / "model", score_classes=True, epochs=10)
     assert card.classes == ["2.0", "3.0", "4.0"] and card.about["figures"]["mean_iou"] > 0.5
     assert (
         2
@@ -176,7 +176,7 @@ def test_depth_methods_train_and_score(depth_frames, no_download, tmp_path, fami
     assert explain(tmp_path / "model", depth_frames / "0.png", tmp_path / "why") == []
 
 
-@pytest.mark.parametrize("method", [name for name in method_names("contour") if "classifier" not in name])
+@pytest.mark.parametrize("method", ["pls-regressor", "mlp-regressor", "search"])
 def test_a_table_of_features_with_predictors_on_icars_scale(tmp_path, method):
     rng, cow = np.random.default_rng(0), np.arange(90)
     fat, scorer = rng.integers(3, 7, 90), rng.integers(2, size=90)
