@@ -32,7 +32,7 @@ from cbr_yolo.training.cutouts import cut_out_cows
 from cbr_yolo.training.detectors import save_detector
 from cbr_yolo.training.loop import Schedule
 from cbr_yolo.training.mosaic import read_picture
-from cbr_yolo.training.onnx_files import export_graph
+from cbr_yolo.training.onnx_files import export_graph, stored_in_half
 from cbr_yolo.training.rumps import label_rumps
 from cbr_yolo.training.scorers.run import train_scorer
 from cbr_yolo.training.shipped_outline import train_outliner
@@ -77,7 +77,7 @@ def main(
             )
             graph = export_graph(outliner, torch.zeros(1, 3, OUTLINER_PX, OUTLINER_PX), ["mask", "heading"])
             with replacing(weights / "outliner" / OUTLINER) as file:
-                file.write_bytes(graph.SerializeToString())
+                file.write_bytes(stored_in_half(graph))
             write_card(
                 weights / "outliner",
                 {"name": "outliner", "about": SHIPPED["scenes"] | SHIPPED["outliner"]["about"]},

@@ -109,8 +109,10 @@ def table_examples(scores: ScoreSet, columns: list[str] | None = None) -> tuple[
     """A ready table of features: those `columns`, or else every other column that holds numbers."""
     table = scores.table
     if table and columns is None:
-        others = [name for name in table.cells.columns if name.startswith("other ")]
-        digits = table.cells.select(pl.col(others).str.contains(r"^[-+]?[\d.,]+([eE][-+]?\d+)?$").mean())
+        others = sorted(name for name in table.cells.columns if name.startswith("other "))
+        digits = table.cells.select(
+            pl.col(others).str.contains(r"^[-+]?[\d.,][\d.,\s]*([eE][-+]?\d+)?$").mean()
+        )
         columns = [name.removeprefix("other ") for name in others if (digits[name][0] or 0) > 0.5]
     if not table or not columns:
         raise InputError(scores.path, "expected a `file` column of depth frames, or columns of features")

@@ -41,6 +41,10 @@ class Outliner:
     def __init__(self, graph: Path) -> None:
         self.engine = CpuEngine(graph)
 
+    def heading(self, crop: np.ndarray) -> np.ndarray:
+        """Which way she faces, as (x, y), from one look. It is short if that is unclear."""
+        return self.engine(fit_to(crop, OUTLINER_PX))[1].copy()
+
     def __call__(self, crop: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """1 where there is cow, and her heading as (x, y)."""
         image, logits, headings = fit_to(crop, OUTLINER_PX), [], []

@@ -1,28 +1,37 @@
 """Follow tails from frame to frame, and keep the best views of each cow's pass.
 
-Distances are in tail boxes, about 40 cm each. Two cows nose to tail have tails over five boxes apart,
-so a tail may jump three and stay hers: a turning cow, or a recorder that drops frames, needs that.
+Distances are in tail boxes, about 40 cm each. Two cows nose to tail have tails over five boxes apart.
+A tail stays hers if it is near where it was, or further along her way, or has swung around her middle.
 """
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from cbr_yolo.bcs.crops import LEAST_IN_FRAME, OK, share_in_frame
+from cbr_yolo.bcs.crops import LEAST_IN_FRAME, OK, crop_rump, share_in_frame
+from cbr_yolo.bcs.outline import OUTLINER, OUTLINER_FOLDER, Outliner
 from cbr_yolo.bcs.views import CLEAR_TAIL, FRAME_PX, Crop, trust_in
 from cbr_yolo.data.boxes import centers, frame_box, match, sizes
 from cbr_yolo.data.detections import Detections
 from cbr_yolo.media.shots import Shot
 
-VIEWS = 5
-FAINT_TAIL, NEW_TAIL = 0.15, 0.5
-FARTHEST, NEAR = 3.0, 1.3
-MISSED_S, TURN_S = 0.6, 1.0
+VIEWS, GLIMPSE = 5, 2
+FAINT_TAIL, TURNED_TAIL, NEW_TAIL = 0.15, 0.3, 0.5
+FARTHEST, JUMP, NEAR = 3.0, 2.2, 1.3
+MIDDLE_BOXES, TURNS_WITHIN = 1.6, 2.2
+"""How far her middle is ahead of her tail, and how far it moves when she turns."""
+MISSED_S, BRIEF_S = 0.6, 1.0
 LOST_S, GONE_S = 12.0, 4.0
 """How long she may go unseen: in the frame, and after reaching its edge."""
+HEAD_BOXES = 4.8
 LEAST_EVIDENCE = 1.6
+
+Middle = Callable[[], np.ndarray]
+"""The middle of a cow's body. It takes a network to find, so it is found only when asked for."""
 
 
 @dataclass(frozen=True)
@@ -40,12 +49,19 @@ class Pass:
     """One cow under the camera. `views` are her best, the best first."""
 
     start_s: float
-    end_s: float
+    seen_s: float
     box: np.ndarray
     origin: np.ndarray
+    middle: Middle
+    end_s: float = 0.0
+    """Her last sighting, less a glimpse after a long absence, which may have been the next cow's head."""
+    glimpses_left: int = 0
     at_edge: bool = False
     confidences: list[float] = field(default_factory=list)
     travel: float = 0.0
+    sightings: int = 0
+    doubled: int = 0
+    """The sightings on which a surer tail was less than a cow's length away, so that this was her head."""
     views: list[View] = field(default_factory=list)
 
     @property
@@ -53,7 +69,7 @@ class Pass:
         """A hand or a bucket can look like a tail for a moment, or forever, but it does not walk."""
         evidence = sum(confidence for confidence in self.confidences if confidence >= CLEAR_TAIL)
         lasted = (
-            self.end_s - self.start_s >= TURN_S or self.at_edge
+            self.end_s - self.start_s >= BRIEF_S or self.at_edge
         )  # a cow does not vanish at once, mid-frame
         return (
             lasted
@@ -64,23 +80,39 @@ class Pass:
     def may_return(self, time_s: float, others: list[Pass]) -> bool:
         """She is waited for, unless another cow has come in since she was last seen."""
         replaced = any(other.start_s > self.end_s and other.is_cow for other in others)
-        return not replaced and time_s - self.end_s <= (GONE_S if self.at_edge or not self.is_cow else LOST_S)
-
-    def nearness(self, time_s: float, boxes: np.ndarray, trust: np.ndarray) -> np.ndarray:
-        """From 1 where she was, to 0 where she cannot be."""
-        side, away_s = sizes(self.box).max(), time_s - self.end_s
-        moves = (centers(boxes) - centers(self.box)) / side
-        far = np.linalg.norm(moves, axis=1)
-        # A faint box may be anything, so it only keeps her where she just was.
-        possible = far <= np.where(
-            trust >= NEW_TAIL, min(FARTHEST, NEAR + 5 * away_s), NEAR * (away_s <= TURN_S)
+        return not replaced and time_s - self.seen_s <= (
+            GONE_S if self.at_edge or not self.is_cow else LOST_S
         )
-        if away_s > MISSED_S:  # the next cow comes from behind her, by the way that she came in
-            course = (centers(self.box) - self.origin) / side
-            ahead = moves @ course >= -NEAR * np.linalg.norm(course)
-            turning = (away_s <= TURN_S) & (np.linalg.norm(moves + course, axis=1) > 2)
-            possible &= (far <= NEAR) | ((ahead | turning) & (not self.at_edge or self.travel < 1))
-        return possible * (1 - far / (FARTHEST + 1)) * (1 if away_s <= MISSED_S else 0.3)
+
+    def nearness(self, time_s: float, box: np.ndarray, trust: float, middle: Middle) -> float:
+        """From 1 where she was, to 0 where she cannot be. `middle` is that of the box's cow."""
+        side, away_s = sizes(self.box).max(), time_s - self.seen_s
+        move, course = centers(box - self.box) / side, (centers(self.box) - self.origin) / side
+        far, has_left = float(np.linalg.norm(move)), self.at_edge and self.travel > 1 and away_s > MISSED_S
+        # A faint box may be anything, so it only keeps her where she just was.
+        stayed = far <= (NEAR if trust < TURNED_TAIL or away_s > BRIEF_S or has_left else JUMP) and (
+            trust >= NEW_TAIL or away_s <= BRIEF_S
+        )
+        went_on = (
+            trust >= NEW_TAIL
+            and far <= FARTHEST
+            and not has_left
+            and (move @ course > 0.5 * far * np.linalg.norm(course) or self.travel < 0.5)
+        )
+        may_have_turned = (
+            trust >= TURNED_TAIL
+            and far <= 3 * MIDDLE_BOXES
+            and away_s <= GONE_S
+            and self.is_cow
+            and not self.glimpses_left
+        )
+        if (
+            stayed
+            or went_on
+            or (may_have_turned and np.linalg.norm(middle() - self.middle()) < TURNS_WITHIN * side)
+        ):
+            return (0.2 + trust) / 1.2 / (1 + far / 2) * (1 if away_s <= MISSED_S else 0.3)
+        return 0.0
 
 
 class PassFinder:
@@ -94,24 +126,28 @@ class PassFinder:
         time_s, found = shot.time_s, found[trust_in(found) >= FAINT_TAIL]
         trust = trust_in(found)
         waiting = [one.may_return(time_s, self.open) for one in self.open]
-        ended = [one for one, waits in zip(self.open, waiting, strict=True) if not waits and one.is_cow]
+        ended = [
+            one for one, waits in zip(self.open, waiting, strict=True) if not waits and self._counts(one)
+        ]
         self.open = [one for one, waits in zip(self.open, waiting, strict=True) if waits]
 
-        nearness = np.array([one.nearness(time_s, found.boxes, trust) for one in self.open]).reshape(
-            len(self.open), len(found)
-        )
-        owners = {row: self.open[number] for number, row in match(nearness * (0.2 + trust) / 1.2, 0.02)}
+        middles = [functools.cache(functools.partial(self._middle, image, box)) for box in found.boxes]
+        tails = list(zip(found.boxes, trust.tolist(), middles, strict=True))
+        nearness = np.array([[one.nearness(time_s, *tail) for tail in tails] for one in self.open])
+        owners = {row: self.open[number] for number, row in match(nearness, 0.01)}
         large = None
-        for row, (box, confidence) in enumerate(zip(found.boxes, trust.tolist(), strict=True)):
+        for row, (box, confidence, middle) in enumerate(tails):
             if row not in owners:
                 # A second box on the same rump, or a faint one, starts nothing.
                 others = [np.linalg.norm(centers(box - found.boxes[other])) for other in owners]
                 if confidence < NEW_TAIL or min(others, default=np.inf) < NEAR * sizes(box).max():
                     continue
-                owners[row] = Pass(time_s, time_s, box, centers(box))
+                owners[row] = Pass(time_s, time_s, box, centers(box), middle)
                 self.open.append(owners[row])
             one, in_frame = owners[row], share_in_frame(box, image.shape[1::-1])
-            one.end_s, one.box, one.at_edge = time_s, box, in_frame < 0.85
+            one.glimpses_left = GLIMPSE if time_s - one.seen_s > BRIEF_S else max(0, one.glimpses_left - 1)
+            one.end_s = one.end_s if one.glimpses_left else time_s
+            one.seen_s, one.box, one.middle, one.at_edge = time_s, box, middle, in_frame < 0.85
             one.confidences = [*one.confidences[-200:], confidence]
             one.travel = max(one.travel, float(np.linalg.norm(centers(box) - one.origin) / sizes(box).max()))
 
@@ -120,14 +156,35 @@ class PassFinder:
             quality = (
                 confidence * in_frame**2 * (1 - off_center / 2) * (1 if in_frame >= LEAST_IN_FRAME else 0.01)
             )
-            if len(one.views) < VIEWS or quality > one.views[-1].quality + 0.01:
+            if not one.glimpses_left and (len(one.views) < VIEWS or quality > one.views[-1].quality + 0.01):
                 large = shot.pixels(FRAME_PX) if large is None else large
                 crop = Crop.of(large, box / frame_box(image) * frame_box(large))
                 view = View(time_s, quality * (1 if crop.status == OK else 0.01), crop, found.scores[row])
                 one.views = sorted([*one.views, view], key=lambda kept: -kept.quality)[:VIEWS]
+        for one in owners.values():
+            one.sightings += 1
+            one.doubled += any(
+                np.linalg.norm(centers(one.box - other.box)) < HEAD_BOXES * sizes(other.box).max()
+                and np.mean(other.confidences) > np.mean(one.confidences)
+                for other in owners.values()
+            )
         return ended
+
+    @functools.cached_property
+    def _outliner(self) -> Outliner:
+        return Outliner(OUTLINER_FOLDER / OUTLINER)
+
+    def _middle(self, image: np.ndarray, box: np.ndarray) -> np.ndarray:
+        return centers(box) + MIDDLE_BOXES * sizes(box).max() * self._outliner.heading(crop_rump(image, box))
+
+    def _counts(self, one: Pass) -> bool:
+        """What came and went on the spot, while another cow stayed in view, was part of her."""
+        within = any(
+            other.start_s < one.start_s and other.end_s > one.end_s for other in self.open if other.is_cow
+        )
+        return one.is_cow and one.doubled < 0.4 * one.sightings and not (within and one.travel < FARTHEST)
 
     def finish(self) -> list[Pass]:
         """End the passes that are still open."""
-        ended, self.open = [one for one in self.open if one.is_cow], []
+        ended, self.open = [one for one in self.open if self._counts(one)], []
         return ended

@@ -6,6 +6,7 @@ import itertools
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import polars as pl
@@ -15,6 +16,7 @@ from cbr_yolo.errors import InputError
 
 MOST_COLUMNS = 5000
 MISSING = ["", "-", "--", "00000000", "n/a", "na", "nan", "null", "#n/a"]
+_FOOTER = r"(?i)^(```|(total|sum|average|mean)s?:? ?\d*)$"
 _CELLS_AT_ONCE = 500_000
 
 HEADERS: dict[str, Sequence[str]] = {
@@ -86,13 +88,22 @@ class Table:
             self.refuse(
                 grouped, role, "could have a decimal comma or a thousands comma: save it with neither"
             )
+        if (pointed := text.str.contains(r"^-?[1-9]\d{0,2}\.\d{3}$")).any() and self._has_decimal_commas:
+            self.refuse(
+                pointed, role, "could have a decimal point or a thousands point: save it with neither"
+            )
         values = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
         self.refuse(text.is_not_null() & ~values.is_finite().fill_null(False), role, "is not a number")
         return values
 
+    @cached_property
+    def _has_decimal_commas(self) -> bool:
+        return any(self.cells.select(pl.exclude("row").str.contains(r"^-?[\d.]+,\d+$").any()).row(0))
+
     def names(self, role: str) -> pl.Series:
         """Identifiers, which stay text, with what a spreadsheet did to them undone or refused."""
-        text = self.text(role)
+        # An electronic id in exponent form is whole if all 15 digits are there.
+        text = self.text(role).str.replace(r"^(\d)[.,](\d{14})[eE]\+14$", "${1}${2}")
         self.refuse(
             text.str.contains(r"^\d([.,]\d+)?[eE]\+\d+$"),
             role,
@@ -177,4 +188,8 @@ def _cleaned(cells: pl.DataFrame) -> pl.DataFrame:
     cells = cells.with_columns(text)
     text = pl.exclude("row")
     cells = cells.with_columns(pl.when(~text.str.to_lowercase().is_in(MISSING)).then(text).name.keep())
-    return cells.filter(pl.any_horizontal(text.is_not_null()))
+    naming = [name for name in ("cow", "tag", "file", "crop", "bcs", "date") if name in cells.columns]
+    footer = pl.any_horizontal(
+        pl.lit(False), *(pl.col(name).str.contains(_FOOTER).fill_null(False) for name in naming)
+    )
+    return cells.filter(pl.any_horizontal(text.is_not_null()) & ~footer)

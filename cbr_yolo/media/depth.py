@@ -58,9 +58,7 @@ def _values(path: Path) -> np.ndarray:
         separator = next((mark for mark in ";\t," if mark in text[:200]), " ")
         text = text if separator == "," else text.replace(",", ".")
         lines = [row for line in text.splitlines() if (row := line.rstrip(separator + " "))] or ["0"]
-        return np.loadtxt(
-            io.StringIO("\n".join(lines)), np.float32, delimiter=separator, quotechar='"', ndmin=2
-        )
+        return np.loadtxt(io.StringIO("\n".join(lines)), np.float32, None, separator, quotechar='"', ndmin=2)
     with open_photo(path) as photo:
         if not photo.mode.startswith(_DEPTH_MODES):
             raise InputError(

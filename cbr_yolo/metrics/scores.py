@@ -94,7 +94,7 @@ def bootstrap(
             )
         )
     intervals = {}
-    for name in results[0]:
+    for name in dict.fromkeys(name for result in results for name in result):
         values = [result[name] for result in results if math.isfinite(result.get(name, math.nan))] or [
             math.nan
         ]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import unicodedata
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 
@@ -51,7 +52,9 @@ def read_cameras(path: Path) -> tuple[list[Camera], str | None]:
         raise InputError(path, "the only top-level keys are `cameras` and `timezone`")
     for number, entry in enumerate(listed, start=1):
         entry = {
-            str(key).strip().lower(): str(value).strip() for key, value in entry.items() if value is not None
+            str(key).strip().lower(): unicodedata.normalize("NFC", str(value).strip())
+            for key, value in entry.items()
+            if value is not None
         }
         if entry.keys() - set(known) or not {"name", "url"} <= entry.keys():
             raise InputError(

@@ -45,7 +45,7 @@ def trunk_heights(bcs: float, rng: np.random.Generator) -> np.ndarray:
     stations = [0, 15, 70, 220, hooks, hooks + 130, 920, 1220, 1450, 1620, 1760, 1800]
     widths = [0, 130, 185, 255 - 25 * thin, 262, 0.45 * belly + 135, belly, 0.88 * belly, 235, 190, 110, 0]
     width = profile(stations, np.multiply(widths, rng.normal(1, 0.035, len(widths))).tolist())
-    outward = np.abs(ACROSS_MM) / width.clip(1)
+    outward = (np.abs(ACROSS_MM) + 1) / width.clip(0.5)
     spine = profile([0, 60, 250, hooks, 950, 1450, 1800], [1320, 1400, 1440, 1450, 1425, 1450, 1330])
     depth = profile([0, hooks, hooks + 250, 1800], [170, 150, 430, 380])
     heights = spine - depth * (1 - np.sqrt((1 - outward**2).clip(0))) - 0.2 * np.abs(ACROSS_MM)

@@ -85,6 +85,7 @@ def dashboard_run(project: str | None, name: str, config: Mapping[str, Any], fol
         save_code=False,
         x_disable_meta=True,
         x_disable_stats=True,
+        x_save_requirements=False,
         silent=True,
     )
     with reading("--wandb", wandb.Error, what="cannot start a run"):

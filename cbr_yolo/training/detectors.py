@@ -22,7 +22,7 @@ from cbr_yolo.runtime.card import CHECKPOINT, GRAPH, TENSORS, ModelCard, file_ha
 from cbr_yolo.training.export import to_onnx
 from cbr_yolo.training.loop import Batch
 from cbr_yolo.training.objective import DetectorObjective, save_checkpoint
-from cbr_yolo.training.onnx_files import export_graph
+from cbr_yolo.training.onnx_files import export_graph, stored_in_half
 from cbr_yolo.training.package import package_model
 from cbr_yolo.training.ssd import SIDES_PX, Ssd, SsdObjective, as_targets
 
@@ -65,7 +65,7 @@ def build_detector(config: Config, names: Sequence[str], side_px: int) -> Any:
     ):
         spec = yaml_model_load(config) if isinstance(config, str) else copy.deepcopy(config)
         safe_activation(spec)
-        model = DetectionModel(spec, nc=len(names), verbose=False)
+        model = DetectionModel({**spec, "nc": len(names)}, verbose=False)
     model.names = dict(enumerate(names))
     return model
 
@@ -121,7 +121,7 @@ def save_detector(
         }
         safetensors.torch.save_file({key: value.contiguous() for key, value in halved.items()}, file)
     with replacing(out / GRAPH) as file:
-        file.write_bytes(graph_of(model, side_px).SerializeToString())
+        file.write_bytes(stored_in_half(graph_of(model, side_px)))
     card = ModelCard(name, list(names), side_px, [], "float32", file_hash(out / TENSORS), about, model.method)
     card.write(out)
     return card

@@ -34,3 +34,19 @@ def export_graph(
         )
     graph = onnx.load_from_string(file.getvalue())
     return onnxslim.slim(graph) if slim else graph
+
+
+def stored_in_half(graph: onnx.ModelProto) -> bytes:
+    """The graph's file with its weights rounded to 16 bits, and so half the size. It still runs in 32."""
+    for tensor in graph.graph.initializer:
+        if tensor.data_type == onnx.TensorProto.FLOAT and len(tensor.dims) == 4:
+            name = tensor.name
+            tensor.CopyFrom(
+                onnx.numpy_helper.from_array(
+                    onnx.numpy_helper.to_array(tensor).astype("float16"), f"{name}.half"
+                )
+            )
+            graph.graph.node.insert(
+                0, onnx.helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT)
+            )
+    return graph.SerializeToString()

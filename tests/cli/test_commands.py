@@ -2,15 +2,17 @@ import csv
 import shutil
 import zipfile
 
+import numpy as np
 import pytest
 
 from cbr_yolo.simulate.pen import DEMO_PEN
+from cbr_yolo.simulate.race import line_up
 
 
 @pytest.fixture(scope="module")
 def demo(command, tmp_path_factory):
     out = tmp_path_factory.mktemp("demo")
-    assert command("cbr-yolo", "demo", "--out", out).stdout.endswith(f"Report: {out / 'report.html'}\n")
+    assert command("cbr-yolo", "demo", "--out", out).stdout.count("Report: ") == 2
     return out
 
 
@@ -19,6 +21,12 @@ def test_the_demo_recovers_its_scene(demo):
     assert {row["behavior"]: float(row["share"]) for row in rows} == pytest.approx(
         DEMO_PEN.shares(), abs=0.03
     )
+
+
+def test_the_demo_race_is_scored_by_a_model_that_says_it_is_one(demo, rows):
+    said = [float(row["bcs"] or "nan") for row in rows(demo / "bcs/passes.csv")]
+    assert np.nanmean(np.abs(np.subtract(said, [cow.bcs for cow in line_up(6)]))) < 0.5
+    assert "This is a demo model" in (demo / "bcs/report.html").read_text()
 
 
 def test_behavior_never_imports_torch_even_for_a_new_checkpoint(command, demo, tmp_path):
@@ -89,14 +97,14 @@ def test_a_truncated_video_says_so_and_a_bad_neighbor_sets_the_status(command, d
     assert "junk.jpg: cannot be read" in done.stderr
 
 
-def test_the_wheel_holds_the_hook_configs_templates_and_weights(command, root, tmp_path):
+def test_the_wheel_works_outside_the_checkout(command, root, demo, tmp_path):
     command("hatchling", "build", "--target", "wheel", "--directory", tmp_path, cwd=root)
-    names = set(zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist())
-    assert names >= {
-        "cbr_yolo_hook.pth",
-        "cbr_yolo/cfg/cbr-yolo.yaml",
-        "cbr_yolo/report/templates/behavior.html",
-        "cbr_yolo/runs/folder.py",
-        "cbr_yolo/weights/cbr-yolo-fast/model.onnx",
-        "weather_synth/effects.py",
-    }
+    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
+    assert (tmp_path / "site/cbr_yolo_hook.pth").exists()
+    assert sum(file.stat().st_size for file in (tmp_path / "site/cbr_yolo/weights").rglob("*.*")) < 30e6
+    places = {"cwd": tmp_path, "PYTHONPATH": str(tmp_path / "site")}
+    assert command("cbr-yolo", "weights", "tail", **places).stdout.startswith(str(tmp_path / "site"))
+    command("cbr-yolo", "behavior", demo / "simulated-pen.mp4", "--out", "a", **places)
+    race = command("cbr-yolo", "bcs", "video", demo / "bcs/simulated-race.mp4", "--out", "b", **places)
+    assert race.stdout.startswith("Found 6")
+    command("python", "-c", "from ultralytics import YOLO; YOLO('cbr-yolo.yaml')", **places)

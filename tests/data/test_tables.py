@@ -30,6 +30,7 @@ def table(tmp_path_factory):
         'sep=\t\rBCS \tAnimal_No\tdate\r "3.25" \t 12 \t31 Jan 2026',
         'cow, date, bcs\n"12", "Jan 31, 2026", "3.25e0"\n   \n',
         "cow,date,bcs\n12,46053,\uff13.\uff12\uff15\n",
+        "```csv\ncow,date,bcs\n12,2026-01-31,3.25\nTotal,,3.25\n```\n",
         "cow,date,bcs\n12,1/31/26 2:05 PM,3.25\n",
     ],
 )
@@ -70,6 +71,12 @@ def test_a_readers_wall_clock_becomes_true_time(table, first, zone, step_s):
         "date,time\n" + "\n".join(f"{moment.astimezone(ZoneInfo(zone)):%F,%T}" for moment in moments)
     )
     assert read_moments(read, ZoneInfo(zone))["at"].to_list() == [moment.timestamp() for moment in moments]
+
+
+@pytest.mark.parametrize("cells", ["1,300;2", "1.300;2,5"])
+def test_a_separator_that_could_mean_thousands_is_refused(table, cells):
+    with pytest.raises(InputError, match=r"row 2: .* thousands"):
+        table(f"date;bcs;parity\n2026-01-01;{cells}\n").numbers("bcs")
 
 
 def test_a_stated_offset_outranks_the_farms_zone(table):
