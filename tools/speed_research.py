@@ -98,7 +98,7 @@ def weather(work: Path, video: Path | None) -> None:
         ),
         "glare": albumentations.RandomSunFlare(p=1),
     }
-    for size, rounds in (((640, 480), 2), ((1920, 1080), 1)):
+    for size, rounds in (((640, 480), 2), ((1280, 720), 1)):
         image = next(scene(1, size, 1))[1]
         for name, effect in WEATHERS.items():
             calls = {

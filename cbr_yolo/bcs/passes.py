@@ -22,11 +22,11 @@ from cbr_yolo.media.shots import Shot
 VIEWS, GLIMPSE = 5, 2
 FAINT_TAIL, TURNED_TAIL, NEW_TAIL = 0.15, 0.3, 0.5
 FARTHEST, JUMP, NEAR = 3.0, 2.2, 1.3
-MIDDLE_BOXES, TURNS_WITHIN = 1.6, 2.2
+MIDDLE_BOXES, TURNS_WITHIN = 1.6, 1.7
 """How far her middle is ahead of her tail, and how far it moves when she turns."""
 MISSED_S, BRIEF_S = 0.6, 1.0
 LOST_S, GONE_S = 12.0, 4.0
-"""How long she may go unseen: in the frame, and after reaching its edge."""
+"""How long she may go unseen: in the frame, and after reaching its far edge."""
 HEAD_BOXES = 4.8
 LEAST_EVIDENCE = 1.6
 
@@ -68,31 +68,33 @@ class Pass:
     def is_cow(self) -> bool:
         """A hand or a bucket can look like a tail for a moment, or forever, but it does not walk."""
         evidence = sum(confidence for confidence in self.confidences if confidence >= CLEAR_TAIL)
-        lasted = (
-            self.end_s - self.start_s >= BRIEF_S or self.at_edge
-        )  # a cow does not vanish at once, mid-frame
+        # Nor does a cow vanish at once, in the middle of the frame.
+        lasted = self.end_s - self.start_s >= BRIEF_S or self.at_edge
         return (
             lasted
             and evidence >= LEAST_EVIDENCE
             and (self.travel > 0.5 or float(np.mean(self.confidences)) > 0.9)
         )
 
+    @property
+    def at_exit(self) -> bool:
+        """At the frame's edge, and not because she has backed up to where she came in."""
+        return self.at_edge and float(np.linalg.norm(centers(self.box) - self.origin)) > sizes(self.box).max()
+
     def may_return(self, time_s: float, others: list[Pass]) -> bool:
         """She is waited for, unless another cow has come in since she was last seen."""
         replaced = any(other.start_s > self.end_s and other.is_cow for other in others)
-        return not replaced and time_s - self.seen_s <= (
-            GONE_S if self.at_edge or not self.is_cow else LOST_S
-        )
+        wait_s = GONE_S if self.at_exit or not self.is_cow else LOST_S
+        return not replaced and time_s - self.seen_s <= wait_s
 
     def nearness(self, time_s: float, box: np.ndarray, trust: float, middle: Middle) -> float:
         """From 1 where she was, to 0 where she cannot be. `middle` is that of the box's cow."""
         side, away_s = sizes(self.box).max(), time_s - self.seen_s
         move, course = centers(box - self.box) / side, (centers(self.box) - self.origin) / side
-        far, has_left = float(np.linalg.norm(move)), self.at_edge and self.travel > 1 and away_s > MISSED_S
+        far, has_left = float(np.linalg.norm(move)), self.at_exit and away_s > MISSED_S
         # A faint box may be anything, so it only keeps her where she just was.
-        stayed = far <= (NEAR if trust < TURNED_TAIL or away_s > BRIEF_S or has_left else JUMP) and (
-            trust >= NEW_TAIL or away_s <= BRIEF_S
-        )
+        reach = NEAR if trust < TURNED_TAIL or away_s > BRIEF_S or has_left else JUMP
+        stayed = far <= reach and (trust >= NEW_TAIL or away_s <= BRIEF_S)
         went_on = (
             trust >= NEW_TAIL
             and far <= FARTHEST

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from cbr_yolo.behavior.observation import observe
+from cbr_yolo.behavior.observation import Photo, load_photo, observe_photo, observe_video
 from cbr_yolo.behavior.zones import Zones
 from cbr_yolo.errors import InputError
 from cbr_yolo.media.files import is_photo
@@ -25,6 +25,7 @@ class ObserveJob:
     """`detector` is one, or the arguments from which each worker thread loads its own.
 
     Only the `shown` files keep example frames. `on_share` is told how much of a file is done.
+    `photos` reads them ahead.
     """
 
     detector: Detector | tuple[tuple[str, Any], ...]
@@ -32,6 +33,7 @@ class ObserveJob:
     zones: Zones
     shown: frozenset[Path]
     on_share: Callable[[Path, float], None] | None = None
+    photos: Callable[[Path], Photo] | None = None
 
     def __call__(self, path: Path, parts: Callable[[], Parts]) -> bytes:
         detector = self.detector
@@ -48,11 +50,10 @@ class ObserveJob:
             if self.on_share:
                 self.on_share(path, min(1, time_s / (length_s or math.inf)))
 
-        return observe(
-            path,
-            detector,
-            self.every_s,
-            path in self.shown,
-            on_sample,
-            Parts() if is_photo(path) else parts(),
-        ).to_bytes()
+        if not is_photo(path):
+            return observe_video(
+                path, detector, self.every_s, path in self.shown, on_sample, parts()
+            ).to_bytes()
+        photo = self.photos(path) if self.photos else load_photo(path, detector.card.side_px)
+        on_sample(photo[1], 0, None)
+        return observe_photo(photo, detector, path in self.shown).to_bytes()

@@ -17,7 +17,6 @@ from cbr_yolo.data.detections import Detections
 from cbr_yolo.media.ahead import read_ahead
 from cbr_yolo.media.cameras import named_start
 from cbr_yolo.media.clock import photo_time
-from cbr_yolo.media.files import is_photo
 from cbr_yolo.media.photos import fit_to, read_reduced, to_jpeg
 from cbr_yolo.media.timing import Coverage
 from cbr_yolo.media.video import Video
@@ -25,6 +24,7 @@ from cbr_yolo.runs.batch import Parts
 from cbr_yolo.runtime.detector import Detector
 from cbr_yolo.runtime.still import WhenChanged
 
+Photo = tuple[np.ndarray, tuple[int, int], datetime | None]
 PART = 50
 EXAMPLES = 4
 EXAMPLE_PX = 640
@@ -87,7 +87,19 @@ class Observation:
         )
 
 
-def observe(
+def load_photo(path: Path, side_px: int) -> Photo:
+    """Everything that is read from a photo's file."""
+    return *read_reduced(path, side_px), photo_time(path)
+
+
+def observe_photo(photo: Photo, detector: Detector, keep_example: bool) -> Observation:
+    """A photo is one sample."""
+    image, size, taken = photo
+    jpegs = {0: to_jpeg(fit_to(image, EXAMPLE_PX))} if keep_example else {}
+    return Observation(size, np.zeros(1), [in_pixels(detector(image), image, size)], None, taken, jpegs)
+
+
+def observe_video(
     path: Path,
     detector: Detector,
     every_s: float,
@@ -100,30 +112,26 @@ def observe(
     A video is done in parts, each of which starts afresh, so a resumed run finds what an unbroken one does.
     """
     side_px = detector.card.side_px
-    if is_photo(path):
-        image, size = read_reduced(path, side_px)
-        on_sample(size, 0, None)
-        jpegs = {0: to_jpeg(fit_to(image, EXAMPLE_PX))} if keep_examples else {}
-        return Observation(
-            size, np.zeros(1), [in_pixels(detector(image), image, size)], None, photo_time(path), jpegs
-        )
-
-    video, done = Video(path), [Observation.from_bytes(part) for part in parts.done]
-    video.size = done[0].size if done else video.size
+    video, from_s = Video(path), 0.0
+    if parts.done:
+        video.size = Observation.from_bytes(parts.done[0]).size
+        from_s = Observation.from_bytes(parts.done[-1]).times_s[-1] + 1e-6
     shown = np.arange(EXAMPLES * keep_examples) * ((video.declared_s or 0) / every_s // EXAMPLES or 1)
-    samples = read_ahead(video.sample(every_s, side_px, done[-1].times_s[-1] + 1e-6 if done else 0))
+    samples = read_ahead(video.sample(every_s, side_px, from_s))
     while True:
         detect, times_s, frames, examples = WhenChanged(detector), [], [], {}
-        for sample, (time_s, image) in enumerate(itertools.islice(samples, PART), PART * len(done)):
+        for sample, (time_s, image) in enumerate(itertools.islice(samples, PART), PART * len(parts.done)):
             on_sample(video.size, time_s, video.declared_s)
             times_s.append(time_s)
             frames.append(in_pixels(detect(image), image, video.size))
             if sample in shown:
                 examples[sample] = to_jpeg(fit_to(image, EXAMPLE_PX))
-        done.append(Observation(video.size, np.array(times_s), frames, None, None, examples))
+        last = Observation(video.size, np.array(times_s), frames, None, None, examples)
         if len(frames) < PART:
             break
-        parts.add(done[-1].to_bytes())
+        parts.add(last.to_bytes())
+    # Until the decoder has given its memory back, the parts are held only in their stored form.
+    done = [*map(Observation.from_bytes, parts.done), last]
     return Observation(
         video.size,
         np.concatenate([part.times_s for part in done]),

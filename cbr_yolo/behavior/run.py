@@ -14,7 +14,7 @@ from cbr_yolo.behavior.archive import join_recordings
 from cbr_yolo.behavior.budget import time_budget
 from cbr_yolo.behavior.job import ObserveJob
 from cbr_yolo.behavior.notes import run_notes
-from cbr_yolo.behavior.observation import Observation
+from cbr_yolo.behavior.observation import Observation, load_photo
 from cbr_yolo.behavior.page import MOST_PICTURES, write_report
 from cbr_yolo.behavior.pictures import write_annotated
 from cbr_yolo.behavior.result import BehaviorRun, Section
@@ -25,6 +25,7 @@ from cbr_yolo.behavior.zones import Zones, read_zones
 from cbr_yolo.cores import core_count
 from cbr_yolo.data.behaviors import BEHAVIORS, STANDING, WALKING, behavior_name
 from cbr_yolo.errors import InputError
+from cbr_yolo.media.ahead import Prefetch
 from cbr_yolo.media.clock import parse_zone
 from cbr_yolo.media.files import is_photo
 from cbr_yolo.media.footage import some_frames, spread
@@ -79,8 +80,8 @@ def analyze_behavior(
 
     detector = weights
     if isinstance(detector, str | Path):
-        # With video, half of the cores are left to the decoder.
-        threads = max(1, core_count() // 2) if lengths_s else core_count()
+        # Half of the cores are left to the decoder.
+        threads = max(1, core_count() // 2)
         frames = lambda: some_frames(files)  # noqa: E731
         detector = load_detector(
             detector, device=device, side_px=side_px, threads=threads, frames=frames, progress=progress
@@ -112,6 +113,9 @@ def analyze_behavior(
         {path: n for n, path in enumerate(files)},
     )
     if not scheduler:
+        job = replace(
+            job, photos=Prefetch(lambda path: load_photo(path, card.side_px), list(filter(is_photo, files)))
+        )
         job = replace(
             job, on_share=lambda path, share: progress("Finding cows", position[path] + share, len(files))
         )

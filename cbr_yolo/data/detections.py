@@ -15,7 +15,7 @@ SURE = 0.35
 """A box with nothing to vouch for it, as in a photo, counts from this confidence."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Detections:
     """One row per animal: a box (x1, y1, x2, y2), and a score for every class."""
 

@@ -17,7 +17,7 @@ from cbr_yolo.errors import InputError
 MOST_COLUMNS = 5000
 MISSING = ["", "-", "--", "00000000", "n/a", "na", "nan", "null", "#n/a"]
 _FOOTER = r"(?i)^(```|(total|sum|average|mean)s?:? ?\d*)$"
-_CELLS_AT_ONCE = 500_000
+_CELLS_AT_ONCE = 20_000  # with more rows alive at once, the garbage collector takes most of the time
 
 HEADERS: dict[str, Sequence[str]] = {
     "cow": (
@@ -176,7 +176,7 @@ def read_table(
                 cells[:] = [*cells[:width], *[""] * (width - len(cells))]
         texts = {role: [cells[place] for _, cells in batch] for role, place in chosen.items()}
         parts.append(pl.DataFrame({"row": [number for number, _ in batch], **texts}))
-    table = _cleaned(pl.concat(parts)) if parts else pl.DataFrame()
+    table = _cleaned(pl.concat(parts, rechunk=True)) if parts else pl.DataFrame()
     if not len(table):
         raise InputError(path, "the table has no rows below its header")
     return Table(path, table)

@@ -46,6 +46,14 @@ def export_herd(db: str | Path, out: str | Path) -> int:
     check_target(out, db)
     with open_herd(db) as herd:
         zone, date_text = parse_zone(setting(herd, "timezone")), functools.cache(lambda day: str(day_of(day)))
+        minute_text = functools.lru_cache(2**18)(
+            lambda minute: datetime.fromtimestamp(60 * minute, UTC).astimezone(zone).isoformat()
+        )
+
+        def clock_of(at: float) -> str:
+            text = minute_text(int(at // 60))
+            return f"{text[:17]}{int(at % 60):02}{text[19:]}"
+
         tags = dict(herd.execute("SELECT cow, tag FROM tags ORDER BY rowid"))
         scores = herd.execute(
             "SELECT cow, cows.name, day, at, bcs, original, scale, kind, "
@@ -58,7 +66,7 @@ def export_herd(db: str | Path, out: str | Path) -> int:
                 name,
                 tags.get(cow),
                 date_text(day),
-                datetime.fromtimestamp(at, UTC).astimezone(zone).isoformat() if at else None,
+                clock_of(at) if at else None,
                 *rest,
             )
             for cow, name, day, at, *rest in scores

@@ -160,6 +160,8 @@ def speeds(times_s: np.ndarray, boxes: np.ndarray, frame_size: tuple[int, int]) 
     It takes 2 s either side for an amble to stand out from the jitter of a box. That would smear the
     ends of a brisk walk, so the speed is capped by that of the box's center over 1 s either side.
     """
+    if len(times_s) == 1:
+        return np.array([np.nan])
     wide, narrow = (_side_speeds(times_s, boxes, frame_size, reach_s) for reach_s in (2.0, 1.0))
     return np.minimum(np.linalg.norm(shift(wide), axis=1), np.linalg.norm(centers(narrow), axis=1))
 

@@ -8,6 +8,7 @@ from cbr_yolo.bcs.depth.run import score_depth
 from cbr_yolo.bcs.evaluate import evaluate
 from cbr_yolo.bcs.images import score_images
 from cbr_yolo.bcs.judging import flagged
+from cbr_yolo.benchmark.run import run_benchmark
 from cbr_yolo.errors import InputError
 from cbr_yolo.media.photos import read_photo, write_photo
 from cbr_yolo.nn.classifier import distillation_loss, ordinal_loss
@@ -206,3 +207,23 @@ def test_a_table_of_features_with_predictors_on_icars_scale(tmp_path, method):
         ]["scorer"]["mae"]
         < 0.2
     )
+
+
+def test_the_other_papers_tables(photos, depth_frames, rows, tmp_path, monkeypatch):
+    for name in ("CACHE", "CONFIG", "DATA"):
+        monkeypatch.setenv(f"WANDB_{name}_DIR", str(tmp_path / "wandb"))
+    monkeypatch.setenv("WANDB_MODE", "offline")
+    suites = {
+        "depth": (depth_frames, ["hollows", "model2", "pls-classifier"]),
+        "tail": (photos, ["improved-ssd"]),
+    }
+    for suite, (data, models) in suites.items():
+        result = run_benchmark(
+            data, tmp_path / suite, suite=suite, models=models, epochs=1, side_px=128, wandb="cows"
+        )
+        assert result.failures == []
+        table = rows(tmp_path / suite / "results.csv")
+        assert [
+            row["model"] for row in table if row["mae"] and row["median_mae"] and row["latency_ms"]
+        ] == models
+        assert len(list((tmp_path / suite).glob("models/*/wandb/offline-*/*.wandb"))) == len(models)
