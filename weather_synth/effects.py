@@ -15,6 +15,7 @@ from weather_synth.scattering import scatter, transmittance, white_level
 
 Seed = int | np.random.Generator | None
 STRENGTHS = (0.2, 1.0)
+_LENGTHS = (0.65, 1.15)
 
 
 def _begin(image: np.ndarray, strength: float | None, seed: Seed) -> tuple[float, np.random.Generator]:
@@ -28,23 +29,39 @@ def _begin(image: np.ndarray, strength: float | None, seed: Seed) -> tuple[float
 def _particles(
     shape: tuple[int, ...], count: float, fall: np.ndarray, width: float, rng: np.random.Generator
 ) -> np.ndarray:
-    """The transmittance of falling drops or flakes, thicker on one side of the image.
+    """The transmittance of falling drops or flakes, as bytes, thicker on one side of the image.
 
     `count` is for a square image. `fall` and `width` are fractions of the longer side, so that
     the weather looks the same at any resolution.
     """
     height, breadth = shape[:2]
     side = max(height, breadth)
-    layer = np.full((height, breadth), 255, np.uint8)
+    margin = 2 + int(side * (2 * np.abs(fall).max() + width))
+    layer, leanings = (
+        np.full((height + 2 * margin, breadth + 2 * margin), 255, np.uint8),
+        rng.uniform(1, 1.6, (2, 1, 2)),
+    )
     for nearness, share in ((0.55, 0.6), (1.0, 0.3), (1.6, 0.1)):
         n = int(count * share * height * breadth / side**2)
-        starts = rng.beta(rng.uniform(1, 1.6), rng.uniform(1, 1.6), (n, 2)) * (breadth, height)
-        ends = starts + fall * side * nearness * rng.uniform(0.5, 1.3, (n, 1))
-        strokes = np.stack([starts, ends], 1).astype(np.int32)
-        cv2.polylines(
-            layer, strokes, False, int(205 - 105 * nearness), max(1, round(width * side * nearness))
-        )
-    return cv2.blur(layer, (1 + 2 * max(1, side // 900),) * 2).astype(np.float32) / 255
+        starts = (rng.beta(*leanings, (n, 2)) * (breadth, height)).astype(int) @ (1, layer.shape[1])
+        # Stamping a few drawn strokes is several times as fast as drawing each one.
+        for index, length in enumerate(_LENGTHS):
+            stroke, end = (
+                np.zeros((2 * margin, 2 * margin), np.uint8),
+                margin + fall * side * nearness * length,
+            )
+            cv2.line(
+                stroke, (margin, margin), end.astype(int).tolist(), 1, max(1, round(width * side * nearness))
+            )
+            offsets = cv2.findNonZero(stroke).reshape(-1, 2) @ (1, layer.shape[1])
+            layer.ravel()[starts[index :: len(_LENGTHS), None] + offsets] = int(205 - 105 * nearness)
+    return cv2.blur(layer[margin:-margin, margin:-margin], (1 + 2 * max(1, side // 900),) * 2)
+
+
+def _through(density: float, particles: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The transmittance of particles in a veil, as bytes."""
+    veil = cv2.convertScaleAbs(transmittance(particles.shape, density, rng), alpha=255)
+    return cv2.multiply(veil, particles, veil, 1 / 255)
 
 
 def fog(image: np.ndarray, strength: float | None = None, seed: Seed = None) -> np.ndarray:
@@ -57,9 +74,8 @@ def fog(image: np.ndarray, strength: float | None = None, seed: Seed = None) -> 
 def rain(image: np.ndarray, strength: float | None = None, seed: Seed = None) -> np.ndarray:
     """Slanted streaks in a blue-gray veil."""
     strength, rng = _begin(image, strength, seed)
-    veiled = scatter(image, transmittance(image.shape, 0.55 * strength, rng), (0.38, 0.42, 0.48))
     streaks = _particles(image.shape, 1500 * strength, np.array([rng.uniform(-0.02, 0.02), 0.04]), 0.001, rng)
-    return scatter(veiled, streaks, (0.8, 0.84, 0.9))
+    return scatter(image, _through(0.3 * strength, streaks, rng), (0.76, 0.8, 0.88))
 
 
 def snow(image: np.ndarray, strength: float | None = None, seed: Seed = None) -> np.ndarray:
@@ -68,7 +84,7 @@ def snow(image: np.ndarray, strength: float | None = None, seed: Seed = None) ->
     flakes = _particles(
         image.shape, 2200 * strength, np.array([rng.uniform(-0.004, 0.004), 0.004]), 0.004, rng
     )
-    return scatter(image, transmittance(image.shape, 0.45 * strength, rng) * flakes, (0.94, 0.96, 1.0))
+    return scatter(image, _through(0.45 * strength, flakes, rng), (0.94, 0.96, 1.0))
 
 
 def dust(image: np.ndarray, strength: float | None = None, seed: Seed = None) -> np.ndarray:
@@ -76,16 +92,16 @@ def dust(image: np.ndarray, strength: float | None = None, seed: Seed = None) ->
     strength, rng = _begin(image, strength, seed)
     light = rng.uniform(0.7, 0.9) * np.array([1.0, rng.uniform(0.76, 0.86), rng.uniform(0.45, 0.6)])
     grit = _particles(image.shape, 900 * strength, np.array([0.003, 0.0]), 0.001, rng)
-    return scatter(image, transmittance(image.shape, 1.2 * strength, rng) * grit, light)
+    return scatter(image, _through(1.2 * strength, grit, rng), light)
 
 
 def low_light(image: np.ndarray, strength: float | None = None, seed: Seed = None) -> np.ndarray:
     """Uneven darkness, with a sensor's grain."""
     strength, rng = _begin(image, strength, seed)
     height, width = image.shape[:2]
-    tile = 1 - 0.3 * strength * rng.random((128, 128), np.float32)
+    tile = cv2.convertScaleAbs(1 - 0.3 * strength * rng.random((128, 128), np.float32), alpha=255)
     grain = np.tile(tile, (height // 128 + 1, width // 128 + 1))[:height, :width]
-    return scatter(image, transmittance(image.shape, 1.7 * strength, rng) * grain, (0.0, 0.004, 0.016))
+    return scatter(image, _through(1.7 * strength, grain, rng), (0.0, 0.004, 0.016))
 
 
 def glare(image: np.ndarray, strength: float | None = None, seed: Seed = None) -> np.ndarray:

@@ -20,19 +20,24 @@ def white_level(image: np.ndarray) -> float:
 
 
 def scatter(image: np.ndarray, t: np.ndarray, airlight: Sequence[float] | np.ndarray) -> np.ndarray:
-    """Blend the scene J with the airlight A (RGB, 0 to 1) by the transmittance t (height x width)."""
+    """Blend the scene J with the airlight A (RGB, 0 to 1) by the transmittance t (height x width).
+
+    t runs from 0 to 1, or is bytes from 0 to 255.
+    """
     light = np.asarray(airlight, np.float64) * white_level(image)
     if image.shape[2:] != (3,):
         light = np.array([light @ LUMA])
-    # OpenCV adds 1e-5 to the sum of the weights, which large weights make negligible.
-    weight = np.multiply(t, 1024, dtype=np.float32)
-    # OpenCV blends bytes and float32 directly, with no full-size temporary in between.
-    scene = np.ascontiguousarray(image, np.uint8 if image.dtype == np.uint8 else np.float32)
-    row = np.tile(light.round() if image.dtype.kind == "u" else light, (1, image.shape[1], 1))
-    blended = cv2.blendLinear(scene, row.astype(scene.dtype).repeat(len(image), 0), weight, 1024 - weight)
-    if image.dtype == np.uint16:
-        blended = blended.round()
-    return blended.astype(image.dtype, copy=False).reshape(image.shape)
+    if image.dtype != np.uint8:
+        share = (t / np.float32(255) if t.dtype == np.uint8 else t.astype(np.float32))[..., None]
+        light = light.astype(np.float32)
+        blended = (image.reshape(*t.shape, -1) * share + light * (1 - share)).reshape(image.shape)
+        return (blended.round() if image.dtype == np.uint16 else blended).astype(image.dtype, copy=False)
+    # Bytes stay bytes, which is several times as fast.
+    t = t if t.dtype == np.uint8 else cv2.convertScaleAbs(t, alpha=255)
+    haze = cv2.merge([cv2.convertScaleAbs(t, alpha=-level / 255, beta=level) for level in light])
+    seen = cv2.merge([t] * len(light))
+    cv2.multiply(image, seen, seen, 1 / 255)
+    return cv2.add(seen, haze, seen).reshape(image.shape)
 
 
 def transmittance(shape: Sequence[int], density: float, rng: np.random.Generator) -> np.ndarray:

@@ -18,7 +18,8 @@ def test_scatter_is_the_papers_equation(dtype, white):
         (0.8, 0.6, 0.2),
     )
     expected = scene * t[..., None] + np.multiply(light, white) * (1 - t[..., None])
-    np.testing.assert_allclose(scatter(scene, t, light), expected, atol=1 if white > 1 else 1e-4)
+    # Bytes are rounded three times: t, and each of the two terms.
+    np.testing.assert_allclose(scatter(scene, t, light), expected, atol={255: 1.5, 65535: 1, 1: 1e-4}[white])
 
 
 def test_transmittance_varies_over_the_image():
