@@ -39,11 +39,14 @@ def _particles(
     margin = 2 + int(side * (2 * np.abs(fall).max() + width))
     layer, leanings = (
         np.full((height + 2 * margin, breadth + 2 * margin), 255, np.uint8),
-        rng.uniform(1, 1.6, (2, 1, 2)),
+        rng.uniform(1, 1.6, (2, 2)),
     )
     for nearness, share in ((0.55, 0.6), (1.0, 0.3), (1.6, 0.1)):
         n = int(count * share * height * breadth / side**2)
-        starts = (rng.beta(*leanings, (n, 2)) * (breadth, height)).astype(int) @ (1, layer.shape[1])
+        starts = (rng.beta(leanings[0], leanings[1], (n, 2)) * (breadth, height)).astype(int) @ (
+            1,
+            layer.shape[1],
+        )
         # Stamping a few drawn strokes is several times as fast as drawing each one.
         for index, length in enumerate(_LENGTHS):
             stroke, end = (

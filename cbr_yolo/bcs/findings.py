@@ -6,6 +6,7 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +25,8 @@ PASS_COLUMNS = ("source", "pass", "start_s", "end_s", "bcs", "bcs_low", "bcs_hig
 class Finding:
     """One pass, or one cow in a photo or depth frame. `crop` counts from the run's folder.
 
-    `place` is the tail box in a photo, and in a depth frame the pins and the heading.
+    `place` is the tail box in a photo, and in a depth frame the pins and the heading. For a pass it is where
+    her tail was first and last, in the units of `size`: shares of the frame's longer side.
     """
 
     score: Score
@@ -63,7 +65,7 @@ def pack(findings: Iterable[Finding], **facts: object) -> bytes:
     return json.dumps({"findings": [asdict(found) for found in findings], **facts}, default=str).encode()
 
 
-def unpack(stored: bytes) -> tuple[list[Finding], dict[str, object]]:
+def unpack(stored: bytes) -> tuple[list[Finding], dict[str, Any]]:
     """The reverse of `pack`."""
     facts = json.loads(stored)
     return [Finding(**{**found, "score": Score(**found["score"])}) for found in facts.pop("findings")], facts

@@ -13,6 +13,7 @@ from cbr_yolo.bcs.findings import Finding, save_crop
 from cbr_yolo.bcs.judging import NO_SCORER, Judge, Score, combined, flagged
 from cbr_yolo.bcs.passes import Pass
 from cbr_yolo.bcs.views import Crop
+from cbr_yolo.data.boxes import centers
 from cbr_yolo.errors import InputError
 from cbr_yolo.runtime.detector import Detector
 from cbr_yolo.runtime.load import load_detector
@@ -69,4 +70,5 @@ class ColorModels:
         views = [view for view in one.views if view.crop.status == OK] or one.views[:1]
         score, best = combined([self.score(view.crop, view.classes) for view in views]), views[0].crop
         crop = save_crop(out, f"{stem}-{one.start_s:09.2f}-{views[0].time_s - one.start_s:.2f}", best.image)
-        return Finding(score, crop, round(best.size, 4), start_s=one.start_s, end_s=one.end_s)
+        place = (np.r_[one.origin, centers(one.box)] / one.frame_px).round(4).tolist()
+        return Finding(score, crop, round(best.size, 4), place, one.start_s, one.end_s)

@@ -53,6 +53,7 @@ class Pass:
     box: np.ndarray
     origin: np.ndarray
     middle: Middle
+    frame_px: int
     end_s: float = 0.0
     """Her last sighting, less a glimpse after a long absence, which may have been the next cow's head."""
     glimpses_left: int = 0
@@ -144,7 +145,7 @@ class PassFinder:
                 others = [np.linalg.norm(centers(box - found.boxes[other])) for other in owners]
                 if confidence < NEW_TAIL or min(others, default=np.inf) < NEAR * sizes(box).max():
                     continue
-                owners[row] = Pass(time_s, time_s, box, centers(box), middle)
+                owners[row] = Pass(time_s, time_s, box, centers(box), middle, max(image.shape))
                 self.open.append(owners[row])
             one, in_frame = owners[row], share_in_frame(box, image.shape[1::-1])
             one.glimpses_left = GLIMPSE if time_s - one.seen_s > BRIEF_S else max(0, one.glimpses_left - 1)

@@ -12,11 +12,12 @@ from cbr_yolo.bcs.findings import PASS_COLUMNS, PASSES, BcsRun, Finding, crop_st
 from cbr_yolo.bcs.models import ColorModels
 from cbr_yolo.bcs.pages import PAGES, finish_run
 from cbr_yolo.bcs.passes import PassFinder
+from cbr_yolo.bcs.seams import RaceFile, join_across_files
 from cbr_yolo.cores import core_count
 from cbr_yolo.errors import InputError
 from cbr_yolo.media.ahead import read_ahead
-from cbr_yolo.media.cameras import named_start
-from cbr_yolo.media.clock import clock_text, parse_zone
+from cbr_yolo.media.cameras import camera_or_folder, named_start
+from cbr_yolo.media.clock import clock_text, in_utc, parse_zone
 from cbr_yolo.media.files import VIDEO_SUFFIXES, is_photo, short_names
 from cbr_yolo.media.footage import some_frames
 from cbr_yolo.media.video import Video
@@ -70,18 +71,24 @@ def score_video(
         )
 
     results, skipped = run_batch(folder, files, job)
-    names, findings, rows, sources = short_names(results), [], [], []
+    names, races, sources = short_names(results), {}, []
     for path, result in results.items():
         found, facts = unpack(result)
-        began = start or (datetime.fromisoformat(str(facts["start"])) if facts["start"] else None)
-        for number, one in enumerate(sorted(found, key=lambda one: one.start_s or 0), start=1):
+        began = start or (facts["start"] and datetime.fromisoformat(facts["start"]))
+        start_s, coverage = in_utc(began, zone).timestamp() if began else None, facts["coverage"]
+        found.sort(key=lambda one: one.start_s or 0)
+        races[path] = began, RaceFile(camera_or_folder(path), start_s, coverage["length_s"], found)
+        sources.append(
+            {"source": names[path], "path": path, "fingerprint": facts["stem"], "coverage": coverage}
+        )
+    join_across_files([race for _, race in races.values()])
+    findings, rows = [], []
+    for path, (began, race) in races.items():
+        for number, one in enumerate(race.passes, start=1):
             findings.append(
                 dataclasses.replace(one, source=names[path], clock=clock_text(began, one.start_s or 0, zone))
             )
             rows.append(pass_row(number, findings[-1]))
-        sources.append(
-            {"source": names[path], "path": path, "fingerprint": facts["stem"], "coverage": facts["coverage"]}
-        )
     write_csv(out / PASSES, PASS_COLUMNS, rows)
     return finish_run(folder, findings, models.card, skipped, sources, for_scoring=True)
 
@@ -90,7 +97,7 @@ def _find_passes(
     video: Video, models: ColorModels, out: Path, parts: Parts, on_share: Callable[[float], None]
 ) -> bytes:
     """A part ends only while no cow is in view, so that a resumed run finds what an unbroken one does."""
-    part_s = float(str(unpack(parts.done[-1])[1]["until_s"])) if parts.done else 0.0
+    part_s = unpack(parts.done[-1])[1]["until_s"] if parts.done else 0.0
     stem, finder, locate = crop_stem(video.path), PassFinder(), WhenChanged(models.locator)
     findings: list[Finding] = []
     small = ((shot, shot.pixels(models.locator.card.side_px)) for shot in video.shots(EVERY_S, part_s))

@@ -15,7 +15,7 @@ import numpy as np
 
 from cbr_yolo.behavior.observation import Observation
 from cbr_yolo.data.detections import Detections
-from cbr_yolo.media.cameras import camera_of, named_start
+from cbr_yolo.media.cameras import camera_of, camera_or_folder, named_start
 from cbr_yolo.media.clock import in_utc
 from cbr_yolo.media.files import shared_folders, short_names
 from cbr_yolo.media.timing import GAP_S, Coverage
@@ -87,7 +87,7 @@ def join_recordings(
     root, order = Path(*shared_folders(observations)), {path: place for place, path in enumerate(names)}
     recordings: dict[str, Recording] = {}
     for pieces in sorted(groups, key=lambda group: order[group[0].path]):
-        camera = camera_of(pieces[0].path) if named_start(pieces[0].path) else pieces[0].path.parent
+        camera = camera_or_folder(pieces[0].path)
         name = camera.relative_to(root).as_posix() if root in camera.parents else camera.name
         name = pieces[0].name if len(pieces) == 1 else name
         name = f"{name}, from {pieces[0].name}" if name in recordings else name

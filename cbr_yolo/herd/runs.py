@@ -20,7 +20,7 @@ from cbr_yolo.herd.cows import cow_ids, cow_key
 from cbr_yolo.herd.database import day_number, farm_zone, open_herd, row_id, setting
 from cbr_yolo.herd.identity import name_passes
 from cbr_yolo.herd.imports import Added, matching_notes
-from cbr_yolo.media.cameras import camera_of, named_start
+from cbr_yolo.media.cameras import camera_or_folder
 from cbr_yolo.media.clock import clock_text
 from cbr_yolo.metrics.hours import Periods, add_hours
 from cbr_yolo.runs.folder import earlier_run
@@ -102,7 +102,7 @@ def add_run(
         sightings = [
             Sighting(
                 PurePosixPath(row["crop"]).stem,
-                str(camera_of(path) if named_start(path) else path.parent),
+                str(camera_or_folder(path)),
                 datetime.fromisoformat(row["clock"]),
                 float(row["bcs"]) if row["bcs"] else None,
                 row["status"],

@@ -25,3 +25,8 @@ def camera_of(path: Path) -> Path:
         return Path(*folders[: len(folders) - (folders[-1] == path.name[:2])])
     name = re.sub(STAMP.pattern + r"(?:[._-]\d{3}$)?", "", path.stem)
     return Path(*folders, re.sub(r"^[\W_]+|[\W_]+$", "", name))
+
+
+def camera_or_folder(path: Path) -> Path:
+    """A file with no time in its path is known only by its folder."""
+    return camera_of(path) if named_start(path) else path.parent

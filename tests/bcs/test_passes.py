@@ -1,4 +1,7 @@
+import itertools
+import math
 import sys
+from datetime import datetime, timedelta
 
 import cv2
 import numpy as np
@@ -15,7 +18,7 @@ from cbr_yolo.media.photos import read_photo, write_photo
 from cbr_yolo.media.writer import write_video
 from cbr_yolo.runs import batch
 from cbr_yolo.runtime.load import load_detector
-from cbr_yolo.simulate.race import race_photo
+from cbr_yolo.simulate.race import line_up, race_frames, race_photo
 
 
 @given(st.floats(60, 200), st.floats(0, 6.3), st.floats(300, 700))
@@ -58,6 +61,19 @@ def test_twenty_cows_are_twenty_passes_without_torch(command, root, race, rows, 
     assert passes[0]["clock"].startswith("2026-03-01T06:30:0") and read_photo(
         tmp_path / passes[0]["crop"]
     ).shape == (320, 320, 3)
+
+
+@pytest.mark.parametrize(("late_s", "counts"), [(0, [2, 0, 1]), (60, [2, 1, 2])])
+def test_a_cow_is_one_pass_across_files_that_follow_each_other(late_s, counts, tmp_path):
+    walkers = line_up(3, 1)
+    frames, cut_s = list(race_frames(walkers, 5)), math.ceil(walkers[1].middle_s)  # she stops there
+    for number, (a, b) in enumerate(itertools.pairwise([0, cut_s, cut_s + 2, math.inf])):
+        began = datetime(2026, 3, 1, 6) + timedelta(seconds=a + number * late_s)
+        part = [(time_s - a, image) for time_s, image in frames if a <= time_s + 0.01 < b]
+        write_video(tmp_path / f"race_{began:%Y%m%d_%H%M%S}.mp4", part, 5)
+    found = bcs_video.score_video(files := sorted(tmp_path.iterdir()), tmp_path / "out").findings
+    assert [sum(one.source == file.name for one in found) for file in files] == counts
+    assert (found[1].end_s > cut_s + 2) == (not late_s)
 
 
 def test_three_real_cows_are_three_passes(shared, tmp_path):
