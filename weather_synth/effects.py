@@ -37,26 +37,16 @@ def _particles(
     height, breadth = shape[:2]
     side = max(height, breadth)
     margin = 2 + int(side * (2 * np.abs(fall).max() + width))
-    layer, leanings = (
-        np.full((height + 2 * margin, breadth + 2 * margin), 255, np.uint8),
-        rng.uniform(1, 1.6, (2, 2)),
-    )
+    layer = np.full((height + 2 * margin, breadth + 2 * margin), 255, np.uint8)
+    leanings, steps = rng.uniform(1, 1.6, (2, 2)), (1, layer.shape[1])
     for nearness, share in ((0.55, 0.6), (1.0, 0.3), (1.6, 0.1)):
-        n = int(count * share * height * breadth / side**2)
-        starts = (rng.beta(leanings[0], leanings[1], (n, 2)) * (breadth, height)).astype(int) @ (
-            1,
-            layer.shape[1],
-        )
+        n, scale = int(count * share * height * breadth / side**2), side * nearness
+        starts = (rng.beta(leanings[0], leanings[1], (n, 2)) * (breadth, height)).astype(int) @ steps
         # Stamping a few drawn strokes is several times as fast as drawing each one.
         for index, length in enumerate(_LENGTHS):
-            stroke, end = (
-                np.zeros((2 * margin, 2 * margin), np.uint8),
-                margin + fall * side * nearness * length,
-            )
-            cv2.line(
-                stroke, (margin, margin), end.astype(int).tolist(), 1, max(1, round(width * side * nearness))
-            )
-            offsets = cv2.findNonZero(stroke).reshape(-1, 2) @ (1, layer.shape[1])
+            stroke, end = np.zeros((2 * margin, 2 * margin), np.uint8), margin + fall * scale * length
+            cv2.line(stroke, (margin, margin), end.astype(int).tolist(), 1, max(1, round(width * scale)))
+            offsets = cv2.findNonZero(stroke).reshape(-1, 2) @ steps
             layer.ravel()[starts[index :: len(_LENGTHS), None] + offsets] = int(205 - 105 * nearness)
     return cv2.blur(layer[margin:-margin, margin:-margin], (1 + 2 * max(1, side // 900),) * 2)
 

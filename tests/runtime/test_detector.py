@@ -101,7 +101,7 @@ def test_a_checkpoint_cannot_run_code(tmp_path):
 
 def test_a_card_from_a_later_release_is_refused(tmp_path):
     folder = shutil.copytree(find_checkpoint("behavior").parent, tmp_path / "model")
-    (folder / "card.json").write_text(json.dumps({"format": 2}))
+    (folder / "card.json").write_text(json.dumps({"format": 99}))
     with pytest.raises(InputError, match="newer release"):
         load_detector(folder)
 

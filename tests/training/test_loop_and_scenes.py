@@ -86,13 +86,11 @@ def test_the_fast_backbone_computes_what_timms_does(tmp_path, monkeypatch):
     x = torch.rand(2, 3, 64, 64)
     for _ in range(30):
         source(standardize(x))
-    (tmp_path / "mobilenetv4_conv_small.test").mkdir()
-    safetensors.torch.save_file(
-        source.state_dict(), tmp_path / "mobilenetv4_conv_small.test/model.safetensors"
-    )
+    (tmp_path / "mobilenetv4_conv_small").mkdir()
+    safetensors.torch.save_file(source.state_dict(), tmp_path / "mobilenetv4_conv_small/model.safetensors")
     monkeypatch.setenv("CBR_YOLO_MODELS", str(tmp_path))
     model = DetectionModel("cbr-yolo-fast.yaml", verbose=False).eval()
-    copy_backbone(model, "timm/mobilenetv4_conv_small.test")
+    copy_backbone(model, "timm/mobilenetv4_conv_small")
     for module in model.modules():
         module.eps = 1e-5
     source.eval()
