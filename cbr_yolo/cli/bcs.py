@@ -100,9 +100,8 @@ def depth(
 def summarize(run: "BcsRun") -> None:
     """Print what was found, and exit with 1 if a file was skipped."""
     counts = Counter(found.score.status for found in run.findings)
-    typer.echo(
-        f"Found {len(run.findings)}"
-        + "".join(f", {count} {status}" for status, count in counts.most_common())
-    )
+    for status, count in counts.most_common():
+        typer.echo(f"{count:>6}  {status}")
+    typer.echo(f"{len(run.findings):>6}  in all")
     typer.echo("\n".join([*run.notes, f"Report: {run.report}"]))
     finish(run.skipped)

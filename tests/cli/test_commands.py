@@ -106,5 +106,5 @@ def test_the_wheel_works_outside_the_checkout(command, root, demo, tmp_path):
     assert command("cbr-yolo", "weights", "tail", **places).stdout.startswith(str(tmp_path / "site"))
     command("cbr-yolo", "behavior", demo / "simulated-pen.mp4", "--out", "a", **places)
     race = command("cbr-yolo", "bcs", "video", demo / "bcs/simulated-race.mp4", "--out", "b", **places)
-    assert race.stdout.startswith("Found 6")
+    assert " 6  in all\n" in race.stdout
     command("python", "-c", "from ultralytics import YOLO; YOLO('cbr-yolo.yaml')", **places)
