@@ -117,7 +117,7 @@ def observe_video(
         video.size = Observation.from_bytes(parts.done[0]).size
         from_s = Observation.from_bytes(parts.done[-1]).times_s[-1] + 1e-6
     shown = np.arange(EXAMPLES * keep_examples) * ((video.declared_s or 0) / every_s // EXAMPLES or 1)
-    samples = read_ahead(video.sample(every_s, side_px, from_s))
+    samples = read_ahead(video.sample(every_s, side_px, from_s), 32)  # it decodes while the model compiles
     while True:
         detect, times_s, frames, examples = WhenChanged(detector), [], [], {}
         for sample, (time_s, image) in enumerate(itertools.islice(samples, PART), PART * len(parts.done)):
