@@ -6,8 +6,9 @@ known head count can show it.
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,6 +32,25 @@ class Sign:
     def fine(self) -> bool:
         """Whether the value is in its range."""
         return self.least <= self.value <= self.most
+
+
+class RunningEvidence:
+    """For a live camera: each sign's mean over about the last `memory` stretches."""
+
+    def __init__(self, memory: int) -> None:
+        self._memory, self._counts, self._means = memory, Counter[str](), dict[str, Sign]()
+
+    def add(self, signs: Sequence[Sign]) -> None:
+        """Take one stretch's signs."""
+        for sign in signs:
+            self._counts[sign.name] += 1
+            mean, count = self._means.get(sign.name, sign).value, min(self._counts[sign.name], self._memory)
+            self._means[sign.name] = replace(sign, value=mean + (sign.value - mean) / count)
+
+    @property
+    def beyond_model(self) -> bool:
+        """Whether any mean is out of its range."""
+        return not all(sign.fine for sign in self._means.values())
 
 
 def weigh_evidence(timelines: Sequence[Timeline], zones: Zones, head_count: int | None) -> list[Sign]:

@@ -15,13 +15,11 @@ from cbr_yolo.herd.profile import Profile, read_profile
 from cbr_yolo.herd.state import Herd, read_herd
 from cbr_yolo.herd.trends import Trend
 
-CALVING_LOSS, LOSS, THIN, FAT, UNSEEN = (
-    "loss since calving",
-    "losing condition",
-    "too thin",
-    "too fat",
-    "not seen lately",
-)
+CALVING_LOSS = "loss since calving"
+LOSS = "losing condition"
+THIN = "too thin"
+FAT = "too fat"
+UNSEEN = "not seen lately"
 LOW_LYING, LESS_LYING = "lying too little", "lying has dropped"
 ORDER = (THIN, CALVING_LOSS, LOSS, LOW_LYING, LESS_LYING, FAT, UNSEEN)
 AROUND_CALVING_DAYS = 30
@@ -76,10 +74,8 @@ def _condition(herd: Herd, kind: str, trend: Trend, profile: Profile) -> Iterato
     (now, error, support), last_day = trend.at(last), trend.first_day + last
     # A person's one score is acted on, as it would be without us. A camera's one pass is not.
     least = FEWEST_CAMERA_SCORES if kind == "camera" else 0
-    now, margin = (
-        np.where(support >= least, now, np.nan),
-        np.minimum(1.64 * error, 0.2 if kind == "human" else np.inf),
-    )
+    now = np.where(support >= least, now, np.nan)
+    margin = np.minimum(1.64 * error, 0.2 if kind == "human" else np.inf)
 
     def alert(name: str, cow: int, amount: float, since: str = "") -> Alert:
         in_milk = (

@@ -41,10 +41,8 @@ def cow_key(name: str) -> str:
 
 def cow_ids(db: sqlite3.Connection, names: Iterable[str]) -> dict[str, int]:
     """Each name's cow, who is added if she is new. A name may also be her tag."""
-    known, ids = (
-        {**dict(db.execute("SELECT key, id FROM cows")), **dict(db.execute("SELECT tag, cow FROM tags"))},
-        {},
-    )
+    known = {**dict(db.execute("SELECT key, id FROM cows")), **dict(db.execute("SELECT tag, cow FROM tags"))}
+    ids = {}
     for name in names:
         key = cow_key(name)
         if key not in known:

@@ -56,10 +56,8 @@ def read_pens(db: sqlite3.Connection, last_day: int) -> dict[str, list[PenDay]]:
 
     Its size is a run's `--head-count`, or else the number of its cows on record.
     """
-    sizes, pens = (
-        dict(db.execute("SELECT lower(pen), count(*) FROM cows GROUP BY 1")),
-        dict[str, list[PenDay]](),
-    )
+    sizes = dict(db.execute("SELECT lower(pen), count(*) FROM cows GROUP BY 1"))
+    pens = dict[str, list[PenDay]]()
     seconds = ", ".join(f"sum({name}_s)" for name in ("cow", "standing", "walking", "eating", "lying"))
     # Cameras that watched at the same time see different cows, and files that followed each other see the
     # same.

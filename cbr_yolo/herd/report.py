@@ -116,10 +116,8 @@ def _camera_against_people(herd: Herd) -> dict[str, Any] | None:
     """Each person's score beside the camera's smoothed one of that week."""
     if len(herd.trends) < 2:
         return None
-    human, camera = (
-        herd.trends["human"].value,
-        np.pad(herd.trends["camera"].value, ((0, 0), (3, 3)), constant_values=np.nan),
-    )
+    human = herd.trends["human"].value
+    camera = np.pad(herd.trends["camera"].value, ((0, 0), (3, 3)), constant_values=np.nan)
     cows, days = np.nonzero(np.isfinite(human))
     with warnings.catch_warnings(action="ignore"):  # many have no camera score that week
         pairs = np.c_[human[cows, days], np.nanmean([camera[cows, days + shift] for shift in range(7)], 0)]

@@ -119,9 +119,7 @@ def add_run(
 def _namer(
     db: sqlite3.Connection, cow_from: CowFrom | None, tails: Counter[str]
 ) -> Callable[[str, Path], str | None]:
-    """Unless told, a name must be a known cow's or look like a cow's number, and file and folder must not
-    disagree.
-    """
+    """Unless told, a name must be a known cow's or look like a number, and file and folder must agree."""
     known = {key for (key,) in db.execute("SELECT key FROM cows UNION SELECT tag FROM tags")}
 
     def name_of(source: str, path: Path) -> str | None:
@@ -180,9 +178,7 @@ def store_passes(
 
 
 def _hours(samples: pl.DataFrame, zone: ZoneInfo | None) -> Periods:
-    """The cow-seconds of each of `BEHAVIORS`, NaN for one that the model lacks, and then of all other
-    classes.
-    """
+    """The cow-seconds of `BEHAVIORS`, NaN for one that the model lacks, and then of any other classes."""
     hours: Periods = {}
     others = [
         name
@@ -204,7 +200,7 @@ def store_hours(
     classes: Sequence[str],
     pen: str | None,
     head_count: int | None,
-    doubted: Iterable[str] = (),
+    doubted: Iterable[str],
 ) -> int:
     """A fuller record of an hour replaces a partial one. With no `pen`, each camera is its own."""
     rows = []

@@ -68,10 +68,8 @@ def read_herd(db: sqlite3.Connection, on: date | None = None) -> Herd:
     )
     read_s = dict(db.execute(query, (until_s - READS_DAYS * 86400, until_s)))
     noticed_s = [max(read_s.get(cow[0], 0), cow[5] or 0) for cow in cows]
-    ids, (calved, dried) = (
-        np.array([cow[0] for cow in cows], int),
-        np.array([cow[3:5] for cow in cows], float).reshape(-1, 2).T,
-    )
+    ids = np.array([cow[0] for cow in cows], int)
+    calved, dried = np.array([cow[3:5] for cow in cows], float).reshape(-1, 2).T
     recent = until_s - 14 * 86400, until_s
     return Herd(
         day,

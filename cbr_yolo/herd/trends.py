@@ -57,9 +57,7 @@ class Trend:
 def _local_line(
     weights: np.ndarray, totals: np.ndarray, noise: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A weighted line through the days around each day: its height there, that height's error, and the
-    weight.
-    """
+    """A weighted line through the days around each day: its height there, its error, and its weight."""
 
     def around(grid: np.ndarray, kernel: np.ndarray) -> np.ndarray:
         return cv2.sepFilter2D(grid, -1, kernel, np.ones(1, kernel.dtype), borderType=cv2.BORDER_CONSTANT)
@@ -107,10 +105,8 @@ def read_trends(db: sqlite3.Connection, cow_ids: np.ndarray, last_day: int) -> d
     if not packed:
         return {}
     owners, counts, texts = zip(*packed, strict=True)
-    cows, numbers = (
-        np.repeat(np.searchsorted(cow_ids, owners), counts),
-        np.fromstring(",".join(texts), np.int64, sep=","),
-    )
+    cows = np.repeat(np.searchsorted(cow_ids, owners), counts)
+    numbers = np.fromstring(",".join(texts), np.int64, sep=",")
     raters, days, scores = numbers // 10**6, numbers // 1000 % 1000, (numbers % 1000 / 100).astype(np.float32)
     first, trends = int(days.min()), {}
     shape = len(cow_ids), HISTORY_DAYS + 1 - first
@@ -126,10 +122,9 @@ def read_trends(db: sqlite3.Connection, cow_ids: np.ndarray, last_day: int) -> d
 def _across_models(
     cows: np.ndarray, days: np.ndarray, scores: np.ndarray, models: np.ndarray, shape: tuple[int, int]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Shift each cow's scores from an older model to meet hers from the newer ones, or drop them if they
-    never meet.
+    """Shift each cow's scores from an older model to meet hers from the newer ones.
 
-    Models differ by more than a constant, so each cow gets her own shift.
+    Models differ by more than a constant, so each cow gets her own shift. Scores that never meet are dropped.
     """
     newest_first = sorted(
         np.flatnonzero(np.bincount(models)), key=lambda model: (-days[models == model].max(), -model)

@@ -83,12 +83,20 @@ def watch(
             setting(herd, "timezone", timezone)
     folder.begin()
     hours.update(read_hours(out, classes))
-    counts = {stream.name: stream.counts for stream in streams}
+    counts, warned = {stream.name: stream.counts for stream in streams}, set[str]()
 
     def summarize() -> None:
         if classes:
             write_periods(out, hours, classes)
-        folder.finish([], cameras=counts, started=start.isoformat())
+        doubted = [
+            w.camera.name for w in watchers if isinstance(w, BehaviorWatcher) and w.evidence.beyond_model
+        ]
+        for name in sorted({*doubted} - warned):
+            announce(
+                f"{name}: this camera looks beyond the model. Run `cbr-yolo adapt` on a recording of it."
+            )
+        warned.update(doubted)
+        folder.finish([], cameras=counts, started=start.isoformat(), beyond_model=doubted)
         if db:
             _store(db, watchers, announce)
 

@@ -18,6 +18,7 @@ from cbr_yolo.behavior.observation import Observation, in_pixels
 from cbr_yolo.behavior.run import behavior_classes
 from cbr_yolo.behavior.tables import GAP_COLUMNS, GAPS, SAMPLES, gap_row, sample_columns, sample_rows
 from cbr_yolo.behavior.timeline import build_timeline
+from cbr_yolo.behavior.trust import RunningEvidence, weigh_evidence
 from cbr_yolo.behavior.zones import Zones, read_zones
 from cbr_yolo.data.detections import Detections
 from cbr_yolo.herd.runs import Sighting, store_hours, store_passes
@@ -32,6 +33,8 @@ from cbr_yolo.runtime.still import WhenChanged
 
 SETTLE_S, CONTEXT_S = 5.0, 15.0
 """A sample is written once this much has followed it, and is labelled with this much before it."""
+REMEMBERED_WRITES = 40_000
+"""About a day, so that one poor night does not decide whether a camera is trusted."""
 
 
 class Watcher:
@@ -90,6 +93,7 @@ class BehaviorWatcher(Watcher):
         self._size: tuple[int, int] | None = None
         self._window: list[tuple[float, Detections]] = []
         self._written_s = -1.0
+        self.evidence = RunningEvidence(REMEMBERED_WRITES)
 
     def _see(self, shot: Shot) -> None:
         if self._size is None:  # boxes stay in these pixels if the resolution changes
@@ -112,6 +116,7 @@ class BehaviorWatcher(Watcher):
         piece = Piece(self.out, self.camera.name, seen, self.start, samples=range(due[0], due[-1] + 1))
         timeline = build_timeline(Recording(self.camera.name, seen, [piece]), self.classes, self.zones)
         append_csv(self.out / SAMPLES, sample_columns(timeline.classes), sample_rows(timeline, self.zone))
+        self.evidence.add(weigh_evidence([timeline], self.zones, self.camera.head_count))
         moments_s = self.start.timestamp() + times_s[due]
         add_hours(
             self.hours,
@@ -126,7 +131,8 @@ class BehaviorWatcher(Watcher):
 
     def store(self, db: sqlite3.Connection) -> None:
         own = [(key, sums) for key, sums in self.hours.items() if key[0] == self.camera.name][-48:]
-        store_hours(db, dict(own), list(dict.fromkeys(self.classes)), self.camera.pen, self.camera.head_count)
+        classes, doubted = list(dict.fromkeys(self.classes)), [self.camera.name] * self.evidence.beyond_model
+        store_hours(db, dict(own), classes, self.camera.pen, self.camera.head_count, doubted)
 
 
 class PassWatcher(Watcher):
@@ -149,10 +155,8 @@ class PassWatcher(Watcher):
             found = self.models.score_pass(
                 one, self.out, f"{self.camera.name}-{self.start.astimezone(UTC):%Y%m%dT%H%M%SZ}"
             )
-            clock, crop = (
-                str(clock_text(self.start, one.start_s, self.zone)),
-                self.out.resolve() / str(found.crop),
-            )
+            clock = str(clock_text(self.start, one.start_s, self.zone))
+            crop = self.out.resolve() / str(found.crop)
             self._count += 1
             append_csv(
                 self.out / PASSES,

@@ -36,10 +36,8 @@ def test_a_new_model_is_no_change_in_the_cows_and_hides_none(score_herd, db):
 
 
 def test_the_error_is_honest_and_a_wrong_cows_score_counts_little():
-    rng, (cows, days) = (
-        np.random.default_rng(0),
-        (np.repeat(axis.ravel(), 2) for axis in np.indices((500, 40))),
-    )
+    rng = np.random.default_rng(0)
+    cows, days = (np.repeat(axis.ravel(), 2) for axis in np.indices((500, 40)))
     scores = (3.5 - days / 100 + rng.normal(0, 0.25, len(days))).astype(np.float32)
     value, error, _ = smooth(cows, days, scores, (500, 40), 0.25)
     assert 0.88 < np.mean(np.abs(value[:, -1] - 3.11) < 1.64 * error[:, -1]) < 0.98
@@ -76,6 +74,6 @@ def test_lying_hours_need_day_night_and_most_of_the_pen(db, hours, head_count, k
         for hour in hours
     }
     with open_herd(db, write=True) as herd:
-        store_hours(herd, periods, BEHAVIORS, "3", head_count)
+        store_hours(herd, periods, BEHAVIORS, "3", head_count, [])
     alerts = herd_alerts(db).alerts
     assert [one.kind for one in alerts] == kinds and alerts[0].evidence.startswith(evidence)

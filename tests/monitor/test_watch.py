@@ -60,7 +60,7 @@ def test_one_of_two_rtsp_cameras_drops_out_and_comes_back_larger(pen, rows, tmp_
     )
     url = f"rtsp://farm:{PASSWORD}@127.0.0.1:{port}"
     (tmp_path / "cameras.yaml").write_text(
-        f"cameras:\n  steady: {url}/a\n  shaky: {{url: '{url}/b', pen: 3}}\n "
+        f"cameras:\n  steady: {url}/a\n  shaky: {{url: '{url}/b', pen: 3, head_count: 40}}\n "
         f" locked: {url.replace('farm', 'x')}/a\n"
     )
 
@@ -113,9 +113,8 @@ def test_one_of_two_rtsp_cameras_drops_out_and_comes_back_larger(pen, rows, tmp_
     assert [camera for camera, _ in gaps] == ["shaky"] and any(
         row["camera"] == "shaky" and float(row["time_s"]) > gaps[0][1] for row in samples
     )
-    assert {
-        pen for (pen,) in sqlite3.connect(tmp_path / "out/herd.db").execute("SELECT pen FROM pen_hours")
-    } == {"steady", "3"}
+    hours = sqlite3.connect(tmp_path / "out/herd.db").execute("SELECT pen, trusted FROM pen_hours")
+    assert set(hours) == {("steady", 1), ("3", 0)} and said.count("beyond the model") == 1
     assert PASSWORD not in said and not any(
         PASSWORD.encode() in file.read_bytes() for file in (tmp_path / "out").iterdir()
     )
