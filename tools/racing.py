@@ -71,10 +71,8 @@ def race_calls(title: str, calls: Mapping[str, Callable[[], object]], rounds: in
 def looped(clip: Path, target: Path, laps: int) -> Path:
     """A long recording, made of a short one's own packets."""
     with av.open(str(clip)) as source, av.open(str(target), "w") as out:
-        stream, packets = (
-            out.add_stream_from_template(source.streams.video[0]),
-            [p for p in source.demux(video=0) if p.size],
-        )
+        stream = out.add_stream_from_template(source.streams.video[0])
+        packets = [p for p in source.demux(video=0) if p.size]
         for lap in range(laps):
             shift = lap * (source.streams.video[0].duration or 0)
             for packet in packets:

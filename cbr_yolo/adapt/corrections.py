@@ -34,10 +34,8 @@ def read_corrections(path: Path) -> list[Correction]:
     """Every photo in the dataset counts as corrected, and one with no label file as empty."""
     if find_dataset_yaml(path):
         dataset = read_dataset(path)
-        names, photos = (
-            dataset.names,
-            list(dict.fromkeys(p for split in dataset.splits.values() for p in split)),
-        )
+        names = dataset.names
+        photos = list(dict.fromkeys(p for split in dataset.splits.values() for p in split))
     elif lists := [*path.glob("classes.txt"), *path.glob("*.names")]:
         names, photos = list(filter(None, read_lines(lists[0]))), find_files(path, PHOTO_SUFFIXES)
     else:

@@ -57,16 +57,12 @@ def evaluate(
         if card.takes == "contours":
             examples = with_predictors(by_scoring(examples), card.settings)
         pairs = zip(examples.inputs, examples.statuses, strict=True)
-        said, judged = (
-            [judge.prepared(one) if status == OK else Score(status) for one, status in pairs],
-            examples.scores,
-        )
+        said = [judge.prepared(one) if status == OK else Score(status) for one, status in pairs]
+        judged = examples.scores
     answers, figures = None, {}
     if judge or scores.has("predicted"):
-        predicted, statuses = (
-            np.array([one.bcs for one in said], float),
-            np.array([one.status for one in said]),
-        )
+        predicted = np.array([one.bcs for one in said], float)
+        statuses = np.array([one.status for one in said])
         answers = Answers(judged, np.arange(len(said)), np.zeros(len(said), int), predicted, statuses)
         figures = summarize(answers, judge.card.reach if judge else None)
         notes += (

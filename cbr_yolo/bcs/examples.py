@@ -119,10 +119,8 @@ def table_examples(scores: ScoreSet, columns: list[str] | None = None) -> tuple[
     if lacking := [name for name in columns if f"other {name}" not in table]:
         raise InputError(scores.path, f"no column for {lacking[0]}, which the scorer was trained on")
     inputs = np.stack([table.numbers(f"other {name}").to_numpy() for name in columns], 1).astype(np.float32)
-    usable, marks = (
-        np.isfinite(inputs).sum(1) > 0,
-        np.array([zlib.crc32(row.tobytes()) for row in inputs], np.uint32),
-    )
+    usable = np.isfinite(inputs).sum(1) > 0
+    marks = np.array([zlib.crc32(row.tobytes()) for row in inputs], np.uint32)
     return Examples(scores, inputs, usable, np.where(usable, OK, "no features"), marks), columns
 
 

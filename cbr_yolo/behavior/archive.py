@@ -62,9 +62,7 @@ class Recording:
 def join_recordings(
     observations: Mapping[Path, Observation], start: datetime | None, zone: ZoneInfo | None
 ) -> list[Recording]:
-    """Files are one camera's if their paths differ only in their times, or if they follow each other
-    closely.
-    """
+    """Files are one camera's if their paths differ only in their times, or if they follow on closely."""
     names, cameras = short_names(observations), defaultdict(list)
     loose: dict[object, list[Piece]] = defaultdict(list)
     groups: list[list[Piece]] = []
@@ -116,10 +114,8 @@ def _across_clock_changes(pieces: Sequence[Piece], zone: ZoneInfo | None) -> lis
 def _as_timelines(pieces: Sequence[Piece], certain: bool) -> list[list[Piece]]:
     """The pieces as one group in order of time, or each alone if they do not make one recording."""
     pieces = sorted(pieces, key=lambda piece: piece.start_s)
-    steps_s, lengths_s = (
-        np.diff([piece.start_s for piece in pieces]),
-        np.array([piece.length_s for piece in pieces]),
-    )
+    steps_s = np.diff([piece.start_s for piece in pieces])
+    lengths_s = np.array([piece.length_s for piece in pieces])
     if pieces[0].seen.coverage is None:
         usual_s = np.median(steps_s) if len(pieces) >= FEWEST_STILLS else 0
         joins = 0 < usual_s <= SLOWEST_STILLS_S and np.mean(np.abs(steps_s / usual_s - 1) < 0.2) >= (

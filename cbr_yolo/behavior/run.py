@@ -68,11 +68,9 @@ def analyze_behavior(
     out, files = Path(out), find_footage(inputs)
     if every_s is not None and not 0 < every_s < math.inf:
         raise InputError("sampling", "the time between analyzed frames must be above zero")
-    zone, areas, began = (
-        parse_zone(timezone),
-        read_zones(Path(zones)) if zones else Zones(),
-        check_start(start, files),
-    )
+    zone = parse_zone(timezone)
+    areas = read_zones(Path(zones)) if zones else Zones()
+    began = check_start(start, files)
     lengths_s, chosen = sampling.declared_lengths(files), every_s is None
     if every_s is None:  # an archive that has grown keeps the sampling that it began with
         usual_s = sampling.TEACHER_EVERY_S if weights == TEACHER else sampling.default_every_s(lengths_s)
@@ -108,10 +106,8 @@ def analyze_behavior(
         ):
             announce(sentence)
     shown = [*spread(list(filter(is_photo, files)), EXAMPLE_PHOTOS), *spread(list(lengths_s), MOST_PICTURES)]
-    job, position = (
-        ObserveJob(detector, every_s, areas, frozenset(shown)),
-        {path: n for n, path in enumerate(files)},
-    )
+    job = ObserveJob(detector, every_s, areas, frozenset(shown))
+    position = {path: n for n, path in enumerate(files)}
     if not scheduler:
         job = replace(
             job, photos=Prefetch(lambda path: load_photo(path, card.side_px), list(filter(is_photo, files)))

@@ -89,12 +89,10 @@ def build_timeline(recording: Recording, model_classes: Sequence[str], zones: Zo
         if not inside.any():
             continue
         rows = np.zeros(len(boxes), SIGHTING)
-        rows["sample"], rows["track"], rows["box"], rows["seen"] = (
-            track.samples,
-            len(parts),
-            boxes,
-            track.seen,
-        )
+        rows["sample"] = track.samples
+        rows["track"] = len(parts)
+        rows["box"] = boxes
+        rows["seen"] = track.seen
         rows["confidence"], rows["speed"] = track.found.confidence, speeds(times, boxes, size)
         rows["label"] = label_track(
             times, durations, track.found.scores, rows["speed"], zones.at_feed(boxes, size), classes

@@ -41,19 +41,15 @@ def _renumbered(rows: Sequence[Row], number: Callable[[int], int]) -> list[Row]:
 
 def compose(parts: Sequence[str]) -> dict[str, Any]:
     """The model YAML's content. `parts` are from `PARTS`, a box loss, and `lska-at-LAYER`."""
-    losses, places = (
-        [p for p in parts if p in box_losses()],
-        [p[8:] for p in parts if p.startswith("lska-at-")],
-    )
+    losses = [p for p in parts if p in box_losses()]
+    places = [p[8:] for p in parts if p.startswith("lska-at-")]
     if unknown := [p for p in parts if p not in (*PARTS, *losses) and not p.startswith("lska-at-")]:
         raise InputError(unknown[0], f"not a part: expected {', '.join(PARTS)}, a box loss or lska-at-LAYER")
     specs = {"stock": _yolov8n(), "ours": yaml_model_load(CFG / "cbr-yolo.yaml")}
     front, back = ("ours" if part in parts else "stock" for part in ("starnet", "mcfp"))
     backbone = [*specs[front]["backbone"][:-1], specs["ours" if "lska" in parts else "stock"]["backbone"][-1]]
-    levels, shift = (
-        dict(zip(_LEVELS[back], _LEVELS[front], strict=True)),
-        len(backbone) - len(specs[back]["backbone"]),
-    )
+    levels = dict(zip(_LEVELS[back], _LEVELS[front], strict=True))
+    shift = len(backbone) - len(specs[back]["backbone"])
     rows = backbone + _renumbered(specs[back]["head"], lambda row: levels.get(row, row + shift))
     rows[-1] = [rows[-1][0], *specs["ours" if "lmfd" in parts else "stock"]["head"][-1][1:]]
     for index in reversed([index for index, row in enumerate(rows) if row[2] in places]):

@@ -101,10 +101,8 @@ class Trial:
     def _train(self, progress: Progress, losses: list[float]) -> None:
         torch.manual_seed(self.seed)
         rules = self.protocol
-        model, about = (
-            build_detector(config_of(self.entry), self.names, rules.side_px),
-            {"protocol": asdict(rules)},
-        )
+        model = build_detector(config_of(self.entry), self.names, rules.side_px)
+        about = {"protocol": asdict(rules)}
         for file in Path(rules.pretrained).glob(f"{self.name}.pt*") if rules.pretrained else []:
             with reading(file, RuntimeError):
                 tensors = (
@@ -141,10 +139,8 @@ class Trial:
         save_detector(model, self.folder, self.name, self.names, rules.side_px, about)
 
     def _score(self, photos: Photos) -> dict[str, Any]:
-        detector, truths = (
-            load_detector(self.folder),
-            [(picture.boxes, picture.classes) for picture in photos],
-        )
+        detector = load_detector(self.folder)
+        truths = [(picture.boxes, picture.classes) for picture in photos]
         found = [detector(picture.image, LEAST) for picture in photos]
         shown = [
             (photos[i].image, found[i].sure().scaled(1 / frame_box(photos[i].image)), self.name)

@@ -67,10 +67,8 @@ def convert_dataset(
 
 def write_dataset(dataset: LabelledSet, out: Path, to: Format, progress: Progress = silent) -> None:
     """A photo that EXIF turns is saved upright, so that every tool sees its boxes in the right place."""
-    taken, coco = (
-        Counter[str](),
-        defaultdict[str, dict[str, list[Any]]](lambda: {"images": [], "annotations": []}),
-    )
+    taken = Counter[str]()
+    coco = defaultdict[str, dict[str, list[Any]]](lambda: {"images": [], "annotations": []})
     for done, item in enumerate(dataset.items):
         progress("Writing the dataset", done, len(dataset.items))
         split, (size, turn), stem = item.split or "train", photo_shape(item.photo), item.photo.stem

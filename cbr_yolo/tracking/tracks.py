@@ -73,13 +73,11 @@ def _link(times_s: np.ndarray, frames: Sequence[Detections]) -> list[list[int]]:
     """Chains of detections, which are numbered through all the frames."""
     chains: list[list[int]] = []
     # One row for each chain that may still go on.
-    ids, boxes, velocity, seen_s, trust = (
-        np.zeros(0, int),
-        np.zeros((0, 4)),
-        np.zeros((0, 2)),
-        np.zeros(0),
-        np.zeros(0),
-    )
+    ids = np.zeros(0, int)
+    boxes = np.zeros((0, 4))
+    velocity = np.zeros((0, 2))
+    seen_s = np.zeros(0)
+    trust = np.zeros(0)
     offset = 0
     for time_s, found in zip(times_s, frames, strict=True):
         alive = time_s - seen_s <= LOST_S
@@ -95,24 +93,18 @@ def _link(times_s: np.ndarray, frames: Sequence[Detections]) -> list[list[int]]:
         )
         old, new = pairs.T
         velocity[old] = (velocity[old] + shift(found.boxes[new] - boxes[old]) / away_s[old]) / 2
-        boxes[old], seen_s[old], trust[old] = (
-            found.boxes[new],
-            time_s,
-            0.7 * trust[old] + 0.3 * confidence[new],
-        )
+        boxes[old] = found.boxes[new]
+        seen_s[old] = time_s
+        trust[old] = 0.7 * trust[old] + 0.3 * confidence[new]
         for chain, row in zip(ids[old], new, strict=True):
             chains[chain].append(offset + row)
         fresh = np.delete(np.arange(len(found)), new)
         if len(fresh):
             ids = np.append(ids, len(chains) + np.arange(len(fresh)))
-            boxes, velocity = (
-                np.vstack([boxes, found.boxes[fresh]]),
-                np.vstack([velocity, np.zeros((len(fresh), 2))]),
-            )
-            seen_s, trust = (
-                np.append(seen_s, np.full(len(fresh), time_s)),
-                np.append(trust, confidence[fresh]),
-            )
+            boxes = np.vstack([boxes, found.boxes[fresh]])
+            velocity = np.vstack([velocity, np.zeros((len(fresh), 2))])
+            seen_s = np.append(seen_s, np.full(len(fresh), time_s))
+            trust = np.append(trust, confidence[fresh])
             chains += [[offset + int(row)] for row in fresh]
         offset += len(found)
     return chains

@@ -43,10 +43,8 @@ def as_recorded(image: np.ndarray, harshness: float, rng: np.random.Generator) -
         image = cv2.addWeighted(image, 1, grain, rng.uniform(0.03, 0.22), 0, dtype=cv2.CV_8U)
     if sometimes(0.15):
         stamp = "{}/{:02}/{:02} {:02}:{:02}".format(*rng.integers((2000, 1, 1, 0, 0), (2040, 13, 29, 24, 60)))
-        place, scale = (
-            (rng.random(2) * image.shape[1::-1] - (80, 0)).astype(int).tolist(),
-            rng.uniform(0.4, 0.9),
-        )
+        place = (rng.random(2) * image.shape[1::-1] - (80, 0)).astype(int).tolist()
+        scale = rng.uniform(0.4, 0.9)
         for shift, level in ((1, 0), (0, 255)):
             cv2.putText(
                 image,

@@ -69,10 +69,8 @@ def _batch(scenes: TailScenes, count: int, rng: np.random.Generator) -> Batch:
 def _crop(scenes: TailScenes, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     image = scenes.floor(np.array([OUTLINER_PX] * 2), rng)
     box_px, heading = OUTLINER_PX / CROP_BOXES * np.exp(rng.normal(0, 0.15)), rng.uniform(0, 2 * np.pi)
-    at, forward = (
-        OUTLINER_PX / 2 + rng.normal(0, 0.12, 2) * box_px,
-        np.array([np.cos(heading), np.sin(heading)]),
-    )
+    at = OUTLINER_PX / 2 + rng.normal(0, 0.12, 2) * box_px
+    forward = np.array([np.cos(heading), np.sin(heading)])
     beside = at + box_px * (forward[::-1] * (1, -1) * rng.choice([-1, 1]) * rng.uniform(1.6, 2.2) - forward)
     shadow = tuple((rng.normal(0, 0.2, 2) * box_px).astype(int).tolist()) if rng.random() < 0.7 else None
     coat = any_of(scenes.coats, rng)

@@ -67,10 +67,8 @@ def train_tail(
     rows = scores.rows.with_row_index().with_columns(
         name=(pl.col("bcs") * 4).round() / 4 if score_classes else pl.lit(TAIL)
     )
-    names, side_px = (
-        [str(name) for name in rows["name"].unique().sort()],
-        side_px or SIDES_PX.get(method, 448),
-    )
+    names = [str(name) for name in rows["name"].unique().sort()]
+    side_px = side_px or SIDES_PX.get(method, 448)
     is_test = rows["split"].is_in(["val", "test"]).fill_null(False).to_numpy()
     if is_test.all() or not is_test.any():
         is_test = np.isin(rows["index"], make_splits(scores, "replicates", 1)[0].test)

@@ -99,10 +99,8 @@ def test_a_lens_is_never_guessed_between_two_cameras(tmp_path):
 
 
 def test_the_papers_mean_drops_an_outlier_and_favors_the_day_itself():
-    features, days_apart = (
-        np.array([[10.0]] * 10 + [[16.0]] * 10 + [[900.0], [0.0]]),
-        np.array([0] * 10 + [1] * 10 + [0, 4]),
-    )
+    features = np.array([[10.0]] * 10 + [[16.0]] * 10 + [[900.0], [0.0]])
+    days_apart = np.array([0] * 10 + [1] * 10 + [0, 4])
     assert (
         weighted_mean(features, days_apart) == pytest.approx([12])
         and weighted_mean(features[:4], days_apart[:4]) is None

@@ -64,10 +64,8 @@ def test_the_improved_ssd_has_its_published_shapes_and_is_no_larger():
 
 
 def test_losses_and_grad_cam_worked_by_hand():
-    scores, target = (
-        torch.tensor([3, 3.25, 3.5]),
-        torch.tensor([1, np.exp(-1), np.exp(-4)]) / (1 + np.exp(-1) + np.exp(-4)),
-    )
+    scores = torch.tensor([3, 3.25, 3.5])
+    target = torch.tensor([1, np.exp(-1), np.exp(-4)]) / (1 + np.exp(-1) + np.exp(-4))
     logits = torch.tensor([[0.5, 0.3, 0.2]]).log()
     assert ordinal_loss(logits, torch.tensor([0]), scores).item() == pytest.approx(
         -(target * logits[0]).sum().item()

@@ -115,10 +115,8 @@ def test_an_hour_at_29_97_does_not_drift(tmp_path):
     rate = Fraction(30000, 1001)
     minute = record(tmp_path / "minute.mp4", 1800, rate=rate, preset="ultrafast")
     with av.open(minute) as source, av.open(tmp_path / "hour.mp4", "w") as hour:
-        stream, packets = (
-            hour.add_stream_from_template(source.streams[0]),
-            [p for p in source.demux() if p.size],
-        )
+        stream = hour.add_stream_from_template(source.streams[0])
+        packets = [p for p in source.demux() if p.size]
         length = int(1800 / rate / packets[0].time_base)
         for lap in range(60):
             for packet in packets:

@@ -23,10 +23,8 @@ def predictions(cows=200, views=1, seed=0):
 
 def test_figures_are_scikit_learns():
     found = predictions()
-    ours, (truth, rounded) = (
-        scores.agreement(found),
-        ((part * 4).round().astype(int) for part in (found.truth, found.predicted)),
-    )
+    ours = scores.agreement(found)
+    truth, rounded = ((part * 4).round().astype(int) for part in (found.truth, found.predicted))
     assert [ours[key] for key in ("mae", "rmse", "r2", "spearman", "kappa", "exact")] == pytest.approx(
         [
             peer.mean_absolute_error(found.truth, found.predicted),
@@ -37,10 +35,8 @@ def test_figures_are_scikit_learns():
             peer.accuracy_score(truth, rounded),
         ]
     )
-    forgiven, rows = (
-        np.where(np.abs(rounded - truth) <= 1, truth, rounded),
-        {row[:2]: row[3:] for row in scores.per_score(found)},
-    )
+    forgiven = np.where(np.abs(rounded - truth) <= 1, truth, rounded)
+    rows = {row[:2]: row[3:] for row in scores.per_score(found)}
     for name, average in (("mean", "macro"), ("weighted mean", "weighted")):
         assert rows[0.25, name] == pytest.approx(
             peer.precision_recall_fscore_support(truth, forgiven, average=average)[:3]

@@ -12,11 +12,9 @@ PHOTO = np.random.default_rng(0).integers(40, 200, (90, 120, 3), np.uint8)
 
 @pytest.mark.parametrize(("dtype", "white"), WHITE.items())
 def test_scatter_is_the_papers_equation(dtype, white):
-    scene, t, light = (
-        (PHOTO / 255 * white).astype(dtype),
-        np.linspace(0, 1, 90 * 120).reshape(90, 120),
-        (0.8, 0.6, 0.2),
-    )
+    scene = (PHOTO / 255 * white).astype(dtype)
+    t = np.linspace(0, 1, 90 * 120).reshape(90, 120)
+    light = (0.8, 0.6, 0.2)
     expected = scene * t[..., None] + np.multiply(light, white) * (1 - t[..., None])
     # Bytes are rounded three times: t, and each of the two terms.
     np.testing.assert_allclose(scatter(scene, t, light), expected, atol={255: 1.5, 65535: 1, 1: 1e-4}[white])

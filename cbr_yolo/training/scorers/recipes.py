@@ -62,10 +62,8 @@ def method_names(family: Family) -> list[str]:
 
 def find_recipe(family: Family, method: str, **overrides: Any) -> Recipe:
     """By name, or from a YAML file with the same keys. An override of None changes nothing."""
-    methods, overrides = (
-        read_yaml(CFG / "scorers.yaml")[family],
-        {k: v for k, v in overrides.items() if v is not None},
-    )
+    methods = read_yaml(CFG / "scorers.yaml")[family]
+    overrides = {k: v for k, v in overrides.items() if v is not None}
     spec = read_yaml(Path(method)) if method.endswith((".yaml", ".yml")) else {"like": method.lower()}
     while like := spec.pop("like", None):
         if like not in methods:

@@ -104,10 +104,8 @@ def train_scorer(
             raise InputError(
                 data, "has no predictors: expected columns such as scorer, herd, round, parity or dim"
             )
-    examples, plan = (
-        with_predictors(features, settings),
-        split or ("replicates" if recipe.is_slow else "folds"),
-    )
+    examples = with_predictors(features, settings)
+    plan = split or ("replicates" if recipe.is_slow else "folds")
     splits = make_splits(examples.scores, plan, repeats or (None if split else 1))
     bcs = examples.scores.rows["bcs"].to_numpy()
 
@@ -162,10 +160,8 @@ def _prepare(
     if (examples.statuses == NO_TAIL).mean() > 0.5:
         viewer.whole, why = True, "No tail was found in most photos, so each whole photo is the crop."
     elif may_change and recipe.takes == "outline" and examples.usable.mean() < MOSTLY:
-        recipe, why = (
-            recipe.relative("frozen"),
-            "Most views show no rump from above, so the method is `frozen`.",
-        )
+        recipe = recipe.relative("frozen")
+        why = "Most views show no rump from above, so the method is `frozen`."
     else:
         tilts = (
             {"tilt_deg": np.percentile(examples.tilts_deg, [2, 98]).round().tolist()}
