@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from cbr_yolo.errors import InputError
+from cbr_yolo.media.ahead import read_ahead
 from cbr_yolo.media.cameras import camera_of, named_start
 from cbr_yolo.media.files import is_photo
 from cbr_yolo.media.photos import read_reduced
@@ -20,7 +21,7 @@ from cbr_yolo.runtime.detector import Detector
 EVERY_S, ARCHIVE_EVERY_S, TEACHER_EVERY_S = 0.5, 60.0, 300.0
 DAY_S = 86400
 WORTH_ESTIMATING_S, WORTH_ESTIMATING_FILES = 120, 100
-PROBE = 7
+PROBE = 9
 
 
 def declared_lengths(files: Sequence[Path]) -> dict[Path, float]:
@@ -58,10 +59,12 @@ def estimate(
     ]
     for count, images in probes:
         moments_s = []
+        # On a thread, as in the run itself, which then reuses the decoder's memory.
         with contextlib.suppress(InputError), contextlib.closing(images):
-            for image in itertools.islice(images, PROBE):
+            for image in read_ahead(itertools.islice(images, PROBE), 1):
                 detector(image)
                 moments_s.append(time.perf_counter())
+        moments_s = moments_s[len(moments_s) > 2 :]  # the second frame was decoded while the model compiled
         total_s += count * (moments_s[-1] - moments_s[0]) / max(1, len(moments_s) - 1) if moments_s else 0
     parts = [f"{span_text(footage_s)} of video at one frame every {span_text(every_s)}"] * bool(footage_s)
     parts += [f"{len(photos)} photos"] * bool(photos)
