@@ -1,6 +1,4 @@
-"""`cbr-yolo evaluate` as a function: a trained scorer, or a table's own predictions, against people's
-scores.
-"""
+"""`cbr-yolo evaluate` as a function: a scorer, or a table's own predictions, against people's scores."""
 
 from __future__ import annotations
 
