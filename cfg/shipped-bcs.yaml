@@ -1,7 +1,7 @@
 # How tools/train_shipped_bcs.py trains the shipped body condition models, and what their cards say.
 scenes:
   data: >-
-    Drawn scenes only: simulated cows, the rumps of 150 depth frames grafted onto them and given coats, and
+    Drawn scenes only: simulated cows, the rumps of depth frames grafted onto them and given coats, and
     410 cows cut out of photos, whose rumps are model-labelled. No real color picture from above.
   credit: >-
     Depth frames: Jialong Zhang, China Agricultural University, github.com/Kznnd/lshape-analyser (AGPL-3.0).
@@ -14,13 +14,15 @@ tail:
     - { side_px: 256, frozen: 0, schedule: { steps: 400, batch: 24, learning_rate: 0.004 } }
     - { side_px: 320, frozen: 2, schedule: { steps: 2600, batch: 22, learning_rate: 0.003 } }
     - { side_px: 384, frozen: 2, schedule: { steps: 1000, batch: 18, learning_rate: 0.0012 } }
-    - { side_px: 448, frozen: 2, schedule: { steps: 150, batch: 20, learning_rate: 0.0005 } }
+    - { side_px: 384, frozen: 2, schedule: { steps: 4600, batch: 18, learning_rate: 0.002 } }
+    - { side_px: 448, frozen: 2, schedule: { steps: 350, batch: 20, learning_rate: 0.0003 } }
   about:
     viewpoint: from above, with the rump from a thirteenth to a third of the frame's longer side
     training: >-
-      About 80 minutes on one CPU core. Half of that was a start that the recipe leaves out, with SSD's own loss,
-      and the scenes were made more varied between stages. From scratch, expect to need twice the steps.
+      About 140 minutes on one CPU core. Some 40 of them were a start that the recipe leaves out, with SSD's own
+      loss, and the scenes were made more varied along the way. From scratch, expect to need more steps.
     limits: A raised head can pass for a rump in a single frame. Figures are in docs/results.md.
+    replaces: [0de090f5aab32526c8ac85005d582c6a61fab5350e7b413fa504476e1875ab8c]
 
 outliner:
   schedule: { steps: 4000, batch: 16, learning_rate: 0.0012, orthogonal: true }

@@ -17,6 +17,7 @@ from cbr_yolo.simulate.coats import SIZE, TAIL_CELL, draw_coat, dress, lay, ligh
 from cbr_yolo.simulate.cow import Cow
 from cbr_yolo.training.camera import as_recorded
 from cbr_yolo.training.mosaic import Picture
+from cbr_yolo.training.poses import bend, put_head, put_hide, real_ends
 from cbr_yolo.training.rumps import Rump, drawn_rump, graft
 
 Item = TypeVar("Item")
@@ -33,7 +34,7 @@ class TailScenes:
         self, backs: Sequence[Back], rumps: Sequence[Rump], photos: Sequence[Picture], pool: int = 900
     ) -> None:
         rng = np.random.default_rng(0)
-        self.rumps = rumps
+        self.rumps, self.ends = rumps, [real_ends(rump) for rump in rumps]
         self.floors = [_floor(photos, rng) for _ in range(pool)]
         self.coats = [draw_coat(rng) for _ in range(pool)] + [_real_coat(rump) for rump in rumps[: pool // 5]]
         self.shapes = [
@@ -64,7 +65,7 @@ class TailScenes:
 
         # Frames that are not square are padded with gray, below or to the right.
         size = rng.permutation(
-            [side_px, side_px if rng.random() < 0.65 else int(side_px * rng.uniform(0.6, 0.9))]
+            [side_px, side_px if rng.random() < 0.65 else int(side_px * rng.uniform(0.54, 0.9))]
         )
         image, parts = self.floor(size, rng), np.zeros(size[::-1], np.uint8)
         tail_px = np.exp(rng.uniform(*np.log(TAIL_PX)))
@@ -83,26 +84,35 @@ class TailScenes:
             [[np.cos(heading), np.sin(heading)], [-np.sin(heading), np.cos(heading)]]
         )
         at = rng.uniform(0.2, 0.8, 2) * size - forward * tail_px * rng.choice(
-            [0.3, 1.2, 2.2, rng.uniform(2.5, 5)]
+            [0, 0.5, 1.2, 2.2, rng.uniform(2.5, 5)]
         )
         others = [forward * -rng.uniform(5, 7), sideways * rng.uniform(1.6, 3) + forward * rng.normal(0, 2)]
         spots = [at + other * tail_px for other in others if rng.random() < 0.3] + [at] * (
             rng.random() < 0.96
         )
         for spot in spots:
-            kind, side = rng.choice(3, p=(0.8, 0.06, 0.14)), tail_px * rng.uniform(0.92, 1.08)
+            kind, side = rng.choice(3, p=(0.9, 0.05, 0.05)), tail_px * rng.uniform(0.92, 1.08)
             turn = heading + rng.normal(0, 0.12)
             if kind == 0 or not self.rumps:
-                cow = Rump(
-                    dress(any_of(self.shapes, rng), any_of(self.coats, rng)), TAIL_CELL, TAIL_BOX_MM / CELL_MM
-                )
+                sprite = bend(dress(any_of(self.shapes, rng), any_of(self.coats, rng)), rng)
+                for end, put in enumerate((put_hide, put_head)):
+                    if self.ends and rng.random() < 0.4:
+                        put(sprite, any_of(self.ends, rng)[end], rng)
+                cow = Rump(sprite, TAIL_CELL, TAIL_BOX_MM / CELL_MM)
             else:
                 cow = any_of(self.drawn if kind == 1 else self.rumps, rng)
                 turn = turn + np.pi if kind == 1 else rng.normal(np.pi / 2, 1.2)
             stretch = np.exp(rng.normal(0, (0.06, 0.1))) * (rng.choice([-1, 1]), 1)
-            window, opacity = lay(
-                image, cow.sprite, placing(cow.center, spot, turn, side / cow.side_px * stretch), shadow
-            )
+            scale = side / cow.side_px * stretch
+            if kind == 0 and rng.random() < 0.35:  # a wide lens sees her thighs and flank, below her back
+                lower = cv2.multiply(cow.sprite, (*[rng.uniform(0.5, 1)] * 3, 1))
+                lay(
+                    image,
+                    lower,
+                    placing(cow.center, spot + rng.normal(0, 0.16, 2) * side, turn, 0.8 * scale),
+                    None,
+                )
+            window, opacity = lay(image, cow.sprite, placing(cow.center, spot, turn, scale), shadow)
             down, across = np.ogrid[window]
             away = ((across - spot[0]) ** 2 + (down - spot[1]) ** 2) / side**2
             np.copyto(parts[window], np.uint8(1) + (away > 0.8) + (away > 9), where=opacity > 0.5)
@@ -116,6 +126,9 @@ class TailScenes:
             image = cv2.LUT(cv2.cvtColor(hues, cv2.COLOR_HSV2RGB_FULL), (255 * casts).astype(np.uint8))
         boxes = boxes[covered(boxes, np.r_[0, 0, size][None])[:, 0] > 0.55]
         padding = 0, int(side_px - size[1]), 0, int(side_px - size[0]), cv2.BORDER_CONSTANT
+        if rng.random() < 0.8:  # automatic exposure
+            brightest = np.quantile(image[::8, ::8], 0.97)
+            image = cv2.convertScaleAbs(image, alpha=np.clip(rng.uniform(170, 250) / (brightest + 1), 1, 4))
         image = cv2.copyMakeBorder(through_camera(image, rng), *padding, value=(114,) * 3)
         return Picture(image, boxes, np.zeros(len(boxes), int)), cv2.copyMakeBorder(parts, *padding)
 
