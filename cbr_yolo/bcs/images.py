@@ -56,7 +56,7 @@ def score_images(
         )
     whole = whole or bool(models.card and models.card.view == "whole")
     settings = {**models.settings, "whole": whole, "timezone": timezone}
-    folder = RunFolder(out, "bcs images", settings, [SCORES, *PAGES, CROPS])
+    folder = RunFolder(out, "bcs images", settings, [SCORES, *PAGES, CROPS], models.replaced)
 
     def job(path: Path, parts: object) -> bytes:
         (image, size), stem, findings = read_reduced(path, FRAME_PX), crop_stem(path), []

@@ -39,7 +39,7 @@ class ColorModels:
     ) -> None:
         if isinstance(locator, str | Path):
             locator = load_detector(locator, device=device, threads=threads, frames=frames)
-        self.locator = locator
+        self.locator, self.replaced = locator, locator.card.about.get("replaces", [])
         self.judge = None if scorer is None else Judge(load_scorer(scorer))
         self.card = self.judge.card if self.judge else None
         if self.card and self.card.view == "depth":

@@ -1,7 +1,7 @@
 """Follow tails from frame to frame, and keep the best views of each cow's pass.
 
 Distances are in tail boxes, about 40 cm each. Two cows nose to tail have tails over five boxes apart.
-A tail stays hers if it is near where it was, or further along her way, or has swung around her middle.
+A tail stays hers if it is near where it was, or if its cow's middle is near hers or further along her way.
 """
 
 from __future__ import annotations
@@ -20,8 +20,8 @@ from cbr_yolo.data.detections import Detections
 from cbr_yolo.media.shots import Shot
 
 VIEWS, GLIMPSE = 5, 2
-FAINT_TAIL, TURNED_TAIL, NEW_TAIL = 0.15, 0.3, 0.5
-FARTHEST, JUMP, NEAR = 3.0, 2.2, 1.3
+FAINT_TAIL, NEW_TAIL = 0.15, 0.5
+FARTHEST, JUMP, NEAR = 3.0, 2.3, 1.3
 MIDDLE_BOXES, TURNS_WITHIN = 1.6, 1.7
 """How far her middle is ahead of her tail, and how far it moves when she turns."""
 MISSED_S, BRIEF_S = 0.6, 1.0
@@ -78,6 +78,11 @@ class Pass:
         )
 
     @property
+    def is_head(self) -> bool:
+        """It was often seen with a surer tail, and so is part of that cow."""
+        return self.doubled >= 0.4 * self.sightings
+
+    @property
     def at_exit(self) -> bool:
         """At the frame's edge, and not because she has backed up to where she came in."""
         return self.at_edge and float(np.linalg.norm(centers(self.box) - self.origin)) > sizes(self.box).max()
@@ -85,37 +90,30 @@ class Pass:
     def may_return(self, time_s: float, others: list[Pass]) -> bool:
         """She is waited for, unless another cow has come in since she was last seen."""
         replaced = any(other.start_s > self.end_s and other.is_cow for other in others)
-        wait_s = GONE_S if self.at_exit or not self.is_cow else LOST_S
+        wait_s = MISSED_S if self.is_head else GONE_S if self.at_exit or not self.is_cow else LOST_S
         return not replaced and time_s - self.seen_s <= wait_s
 
     def nearness(self, time_s: float, box: np.ndarray, trust: float, middle: Middle) -> float:
         """From 1 where she was, to 0 where she cannot be. `middle` is that of the box's cow."""
         side, away_s = sizes(self.box).max(), time_s - self.seen_s
-        move, course = centers(box - self.box) / side, (centers(self.box) - self.origin) / side
-        far, has_left = float(np.linalg.norm(move)), self.at_exit and away_s > MISSED_S
+        move = centers(box - self.box) / side
+        far = float(np.linalg.norm(move))
         # A faint box may be anything, so it only keeps her where she just was.
-        reach = NEAR if trust < TURNED_TAIL or away_s > BRIEF_S or has_left else JUMP
-        stayed = far <= reach and (trust >= NEW_TAIL or away_s <= BRIEF_S)
-        went_on = (
-            trust >= NEW_TAIL
-            and far <= FARTHEST
-            and not has_left
-            and (move @ course > 0.5 * far * np.linalg.norm(course) or self.travel < 0.5)
-        )
-        may_have_turned = (
-            trust >= TURNED_TAIL
-            and far <= 3 * MIDDLE_BOXES
-            and away_s <= GONE_S
-            and self.is_cow
-            and not self.glimpses_left
-        )
-        if (
-            stayed
-            or went_on
-            or (may_have_turned and np.linalg.norm(middle() - self.middle()) < TURNS_WITHIN * side)
-        ):
-            return (0.2 + trust) / 1.2 / (1 + far / 2) * (1 if away_s <= MISSED_S else 0.3)
-        return 0.0
+        hers = far <= NEAR and (trust >= NEW_TAIL or away_s <= BRIEF_S)
+        # A far box may be on the neck of the cow behind her, whose middle is then not near hers.
+        if not hers and trust >= NEW_TAIL and (reach := self._reach(move, away_s)):
+            hers = bool(np.linalg.norm(middle() - self.middle()) < reach * side)
+        return hers * (0.2 + trust) / 1.2 / (1 + far / 2) * (1 if away_s <= MISSED_S else 0.3)
+
+    def _reach(self, move: np.ndarray, away_s: float) -> float:
+        """How far her middle may have gone if her tail made this move, by walking on or by turning."""
+        far, course = np.linalg.norm(move), centers(self.box) - self.origin
+        onward = move @ course > 0.5 * far * np.linalg.norm(course) or self.travel < 0.5
+        if onward and far <= FARTHEST and not (self.at_exit and away_s > MISSED_S):
+            return FARTHEST + 0.5
+        if far > (3 * MIDDLE_BOXES if self.is_cow else JUMP) or away_s > GONE_S or self.glimpses_left:
+            return 0.0
+        return JUMP if away_s <= MISSED_S else TURNS_WITHIN
 
 
 class PassFinder:
@@ -185,7 +183,7 @@ class PassFinder:
         within = any(
             other.start_s < one.start_s and other.end_s > one.end_s for other in self.open if other.is_cow
         )
-        return one.is_cow and one.doubled < 0.4 * one.sightings and not (within and one.travel < FARTHEST)
+        return one.is_cow and not one.is_head and not (within and one.travel < FARTHEST)
 
     def finish(self) -> list[Pass]:
         """End the passes that are still open."""

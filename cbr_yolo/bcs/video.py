@@ -54,7 +54,7 @@ def score_video(
             scorer, "was trained on whole photos, not on tails: use it with `cbr-yolo bcs images`"
         )
     settings = {**models.settings, "start": check_start(start, files), "timezone": timezone}
-    folder = RunFolder(out, "bcs video", settings, [PASSES, *PAGES, CROPS])
+    folder = RunFolder(out, "bcs video", settings, [PASSES, *PAGES, CROPS], models.replaced)
     position = {path: index for index, path in enumerate(files)}
 
     def job(path: Path, parts: Callable[[], Parts]) -> bytes:

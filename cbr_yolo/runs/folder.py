@@ -6,7 +6,7 @@ import errno
 import hashlib
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from importlib.metadata import version
 from pathlib import Path
@@ -39,11 +39,18 @@ class RunFolder:
     """Holds `run.json`, and one stored result for each input file that is finished."""
 
     def __init__(
-        self, path: Path, command: str, settings: dict[str, Any], outputs: Iterable[str], **facts: Any
+        self,
+        path: Path,
+        command: str,
+        settings: dict[str, Any],
+        outputs: Iterable[str],
+        replaced: Sequence[str] = (),
+        **facts: Any,
     ) -> None:
         """Check that the folder is ours to write. Nothing is created until there is something to keep.
 
-        `facts` are recorded beside the settings, and need not match an earlier run's.
+        `facts` are recorded beside the settings, and need not match an earlier run's. Nor need a setting that
+        was one of the hashes in `replaced`: a retrained model carries on the runs of the one before it.
         """
         self.path = path
         self._header = {
@@ -61,7 +68,7 @@ class RunFolder:
                 {"command": run.get("command"), **run.get("settings", {})}
                 for run in (self.earlier, self._header)
             )
-            if changed := [key for key in new if new[key] != old.get(key)]:
+            if changed := [key for key in new if old.get(key) not in (new[key], *replaced)]:
                 raise InputError(
                     path, f"holds an earlier run with a different {changed[0]}: choose another --out"
                 )

@@ -1,4 +1,5 @@
 import itertools
+import json
 import math
 import sys
 from datetime import datetime, timedelta
@@ -14,7 +15,9 @@ from cbr_yolo.bcs.crops import CROP_PX, crop_rump
 from cbr_yolo.bcs.images import score_images
 from cbr_yolo.bcs.views import Crop
 from cbr_yolo.data.scored import read_scored
+from cbr_yolo.errors import InputError
 from cbr_yolo.media.photos import read_photo, write_photo
+from cbr_yolo.media.video import Video
 from cbr_yolo.media.writer import write_video
 from cbr_yolo.runs import batch
 from cbr_yolo.runtime.load import load_detector
@@ -84,6 +87,19 @@ def test_three_real_cows_are_three_passes(shared, tmp_path):
     assert {one.score.status for one in found} == {"no scorer"}
 
 
+@pytest.mark.parametrize(("order", "turns"), [((1, 0, 2), 1), ((2, 1, 0), 3)])
+def test_a_real_cow_is_not_joined_to_the_neck_of_the_next(order, turns, shared, tmp_path):
+    frames = [image for _, image in Video(shared / "race-video/three-cows.mp4").sample(0.25, 848)]
+    cows = [[frames[:45], frames[45:91], frames[91:]][number] for number in order]
+    turned = (np.rot90(image, turns).copy() for image in itertools.chain(*cows))
+    write_video(tmp_path / "a.mp4", zip(itertools.count(0, 0.25), turned), 4)
+    found = bcs_video.score_video(tmp_path / "a.mp4", tmp_path / "out").findings
+    cuts_s = np.cumsum([len(cow) / 4 for cow in cows])
+    assert [np.searchsorted(cuts_s, (one.start_s, one.end_s), "right").tolist() for one in found] == [
+        [n, n] for n in range(3)
+    ]
+
+
 def test_an_empty_race_costs_one_look_and_a_stopped_run_resumes(race, tmp_path, monkeypatch):
     class Counting:
         def __init__(self, most=sys.maxsize):
@@ -111,6 +127,30 @@ def test_an_empty_race_costs_one_look_and_a_stopped_run_resumes(race, tmp_path, 
         == whole.findings
     )
     assert rest.calls < counting.calls / 2
+
+
+@pytest.mark.parametrize(("score", "suffix"), [(score_images, "jpg"), (bcs_video.score_video, "mp4")])
+def test_a_run_of_an_earlier_shipped_locator_takes_new_files(score, suffix, tmp_path):
+    def run(number):
+        if suffix == "jpg":
+            write_photo(tmp_path / f"in/{number}.jpg", race_photo(number, 3)[0])
+        else:
+            write_video(tmp_path / f"in/{number}.mp4", race_frames(line_up(1, number), 5), 5)
+        return score(tmp_path / "in", tmp_path / "out").findings
+
+    def as_if_by(locator):
+        facts = json.loads((manifest := tmp_path / "out/run.json").read_text())
+        facts["settings"]["locator"] = locator
+        manifest.write_text(json.dumps(facts))
+
+    (tmp_path / "in").mkdir()
+    [first] = run(1)
+    as_if_by("0de090f5aab32526c8ac85005d582c6a61fab5350e7b413fa504476e1875ab8c")
+    kept, added = run(2)
+    assert kept == first and added.source == f"2.{suffix}"
+    as_if_by("a stranger's")
+    with pytest.raises(InputError, match="different locator"):
+        run(3)
 
 
 def test_a_vet_scores_by_keyboard_and_the_table_is_ready_to_train_on(page, tmp_path):
