@@ -47,9 +47,7 @@ class Stream(threading.Thread):
             raise InputError(
                 f"camera {name}", "its url must begin with rtsp://, rtsps://, http:// or https://"
             )
-        self._open = lambda: open_for_decoding(
-            url, options=_OPTIONS, timeout=(2 * STALL_S, STALL_S), metadata_errors="ignore"
-        )
+        self._open = lambda: open_for_decoding(url, options=_OPTIONS, timeout=(2 * STALL_S, STALL_S))
         self.every_s, self.deliver, self.stop, self.announce = every_s, deliver, stop, announce
         self.counts = {"frames": 0, "dropped": 0, "connections": 0}
         self._last_slot = -1
@@ -79,7 +77,7 @@ class Stream(threading.Thread):
     def _read(self) -> None:
         with self._open() as container:
             stream, zero_s = container.streams.video[0], math.inf
-            stream.codec_context.skip_frame = "NONREF"
+            stream.cctx.skip_frame = "NONREF"
             for number, frame in enumerate(self._frames(container, stream)):
                 if not number:
                     self.counts["connections"] += 1
@@ -91,7 +89,7 @@ class Stream(threading.Thread):
                     behind_s < 0
                     or behind_s > MOST_BEHIND_S
                     or frame.time is None
-                    or "jpeg" in stream.codec_context.name
+                    or "jpeg" in stream.cctx.name
                 ):
                     zero_s = arrival_s - stamp_s
                 slot = math.floor((zero_s + stamp_s) / self.every_s)

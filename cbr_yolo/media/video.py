@@ -46,17 +46,15 @@ class Video:
         with reading(self.path, av.FFmpegError, what="not a video that can be read"):
             if not self.path.stat().st_size:
                 raise InputError(self.path, "the file is empty")
-            options = {"protocol_whitelist": "file"}
-            container = open_for_decoding(
-                str(self.path.absolute()), options=options, metadata_errors="ignore"
-            )
+            container = open_for_decoding(str(self.path.absolute()), options={"protocol_whitelist": "file"})
         with contextlib.ExitStack() as on_error:
             on_error.callback(container.close)
             if container.format.name in PLAYLISTS:
                 raise InputError(self.path, "is a playlist, not a video: name the recordings themselves")
-            if not container.streams.video or container.streams.video[0].codec_context is None:
+            codec = container.streams.video[0].cctx if container.streams.video else None
+            if codec is None:
                 raise InputError(self.path, "the file has no picture")
-            check_size(self.path, container.streams.video[0].width, container.streams.video[0].height)
+            check_size(self.path, codec.width, codec.height)
             on_error.pop_all()
         return container
 
@@ -69,10 +67,10 @@ class Video:
         clock, delivered_s, damage = FrameClock(self._period_s), list[float](), []
         with self._open() as container:
             stream = container.streams.video[0]
-            stream.thread_type = "AUTO"
+            stream.cctx.thread_type = "AUTO"
             by_pts = container.format.name not in DECODING_ORDER_ONLY
-            selector = Selector(clock, every_s, from_s, by_pts, stream.codec_context.has_b_frames)
-            decoder = GroupDecoder(stream.codec_context)
+            selector = Selector(clock, every_s, from_s, by_pts, stream.cctx.has_b_frames)
+            decoder = GroupDecoder(stream.cctx)
 
             def packets() -> Iterator[Any]:
                 try:

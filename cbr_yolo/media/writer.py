@@ -20,10 +20,10 @@ def write_video(path: Path, frames: Iterable[tuple[float, np.ndarray]], fps: flo
             Fraction(fps).limit_denominator(1001),
             {"preset": "veryfast", "g": str(math.ceil(2 * fps))},
         )
-        stream.pix_fmt, stream.codec_context.time_base = "yuv420p", tick
+        stream.cctx.pix_fmt, stream.cctx.time_base = "yuv420p", tick
         for index, (time_s, image) in enumerate(frames):
             if not index:
-                stream.height, stream.width = (side + side % 2 for side in image.shape[:2])
+                stream.cctx.height, stream.cctx.width = (side + side % 2 for side in image.shape[:2])
             frame = av.VideoFrame.from_ndarray(image, "rgb24")
             frame.pts, frame.time_base = round(time_s / tick), tick
             container.mux(stream.encode(frame))

@@ -51,7 +51,7 @@ def record(
             height=size[1],
             pix_fmt=pixels,
         )
-        stream.codec_context.time_base = tick = tick or 1 / Fraction(rate)
+        stream.cctx.time_base = tick = tick or 1 / Fraction(rate)
         if setup:
             setup(stream)
         for number in range(count):
@@ -150,7 +150,7 @@ def test_rotation_and_wide_pixels_are_shown_as_a_player_does(tmp_path):
         record(
             tmp_path / "b.mp4",
             5,
-            setup=lambda stream: setattr(stream.codec_context, "sample_aspect_ratio", Fraction(2)),
+            setup=lambda stream: setattr(stream.cctx, "sample_aspect_ratio", Fraction(2)),
         )
     )
     assert (next(wide.sample(1, 999))[1].shape, turned.size, wide.size) == (
