@@ -14,7 +14,7 @@ import numpy as np
 
 from cbr_yolo.bcs.crops import LEAST_IN_FRAME, OK, crop_rump, share_in_frame
 from cbr_yolo.bcs.outline import OUTLINER, OUTLINER_FOLDER, Outliner
-from cbr_yolo.bcs.views import CLEAR_TAIL, FRAME_PX, Crop, trust_in
+from cbr_yolo.bcs.views import CLEAR_TAIL, FRAME_PX, ONLY_TAIL, Crop, trust_in
 from cbr_yolo.data.boxes import centers, frame_box, match, sizes
 from cbr_yolo.data.detections import Detections
 from cbr_yolo.media.shots import Shot
@@ -55,7 +55,7 @@ class Pass:
     middle: Middle
     frame_px: int
     end_s: float = 0.0
-    """Her last sighting, less a glimpse after a long absence, which may have been the next cow's head."""
+    """Her last clear sighting, less a glimpse after a long absence, which may be the next cow's head."""
     glimpses_left: int = 0
     at_edge: bool = False
     confidences: list[float] = field(default_factory=list)
@@ -98,11 +98,15 @@ class Pass:
         side, away_s = sizes(self.box).max(), time_s - self.seen_s
         move = centers(box - self.box) / side
         far = float(np.linalg.norm(move))
-        # A faint box may be anything, so it only keeps her where she just was.
-        hers = far <= NEAR and (trust >= NEW_TAIL or away_s <= BRIEF_S)
-        # A far box may be on the neck of the cow behind her, whose middle is then not near hers.
-        if not hers and trust >= NEW_TAIL and (reach := self._reach(move, away_s)):
-            hers = bool(np.linalg.norm(middle() - self.middle()) < reach * side)
+        reach = self._reach(move, away_s)
+        if trust < NEW_TAIL:  # a faint box may be anything, so it only keeps her where she just was
+            reach = min(reach, TURNS_WITHIN) * (away_s <= MISSED_S)
+        if far <= NEAR and (trust >= NEW_TAIL or away_s <= BRIEF_S):
+            reach = max(reach, JUMP)
+        # A far or late box may be on the neck of the cow behind her, whose middle is then not near hers.
+        hers = (far <= NEAR and away_s <= MISSED_S) or bool(
+            reach and np.linalg.norm(middle() - self.middle()) < reach * side
+        )
         return hers * (0.2 + trust) / 1.2 / (1 + far / 2) * (1 if away_s <= MISSED_S else 0.3)
 
     def _reach(self, move: np.ndarray, away_s: float) -> float:
@@ -139,15 +143,18 @@ class PassFinder:
         large = None
         for row, (box, confidence, middle) in enumerate(tails):
             if row not in owners:
-                # A second box on the same rump, or a faint one, starts nothing.
-                others = [np.linalg.norm(centers(box - found.boxes[other])) for other in owners]
-                if confidence < NEW_TAIL or min(others, default=np.inf) < NEAR * sizes(box).max():
+                # A faint box starts nothing, nor does a second one on the same rump or the same cow.
+                if confidence < NEW_TAIL or any(
+                    np.linalg.norm(centers(box - found.boxes[other])) < NEAR * sizes(box).max()
+                    or np.linalg.norm(middle() - middles[other]()) < TURNS_WITHIN * sizes(box).max()
+                    for other in owners
+                ):
                     continue
                 owners[row] = Pass(time_s, time_s, box, centers(box), middle, max(image.shape))
                 self.open.append(owners[row])
             one, in_frame = owners[row], share_in_frame(box, image.shape[1::-1])
             one.glimpses_left = GLIMPSE if time_s - one.seen_s > BRIEF_S else max(0, one.glimpses_left - 1)
-            one.end_s = one.end_s if one.glimpses_left else time_s
+            one.end_s = one.end_s if one.glimpses_left or confidence < ONLY_TAIL else time_s
             one.seen_s, one.box, one.middle, one.at_edge = time_s, box, middle, in_frame < 0.85
             one.confidences = [*one.confidences[-200:], confidence]
             one.travel = max(one.travel, float(np.linalg.norm(centers(box) - one.origin) / sizes(box).max()))

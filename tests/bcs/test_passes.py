@@ -3,6 +3,7 @@ import json
 import math
 import sys
 from datetime import datetime, timedelta
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -13,7 +14,9 @@ from hypothesis import strategies as st
 from cbr_yolo.bcs import video as bcs_video
 from cbr_yolo.bcs.crops import CROP_PX, crop_rump
 from cbr_yolo.bcs.images import score_images
+from cbr_yolo.bcs.passes import PassFinder
 from cbr_yolo.bcs.views import Crop
+from cbr_yolo.data.detections import Detections
 from cbr_yolo.data.scored import read_scored
 from cbr_yolo.errors import InputError
 from cbr_yolo.media.photos import read_photo, write_photo
@@ -98,6 +101,49 @@ def test_a_real_cow_is_not_joined_to_the_neck_of_the_next(order, turns, shared, 
     assert [np.searchsorted(cuts_s, (one.start_s, one.end_s), "right").tolist() for one in found] == [
         [n, n] for n in range(3)
     ]
+
+
+def steady(count, x, y, confidence=0.95, middle=(0, -80)):
+    """Frames with one box of 50 px, and where its cow's middle lies from it."""
+    return [[(x, y, confidence, x + middle[0], y + middle[1])]] * count
+
+
+@pytest.mark.parametrize(
+    ("scene", "spans_s"),
+    [
+        pytest.param(
+            steady(8, 200, 280)
+            + steady(3, 120, 200, 0.4, (80, 0))
+            + steady(3, 200, 120, 0.2, (0, 80))
+            + steady(8, 300, 200, 0.95, (-80, 0)),
+            [(0, 5.25)],
+            id="she spins, and is seen only faintly",
+        ),
+        pytest.param(
+            steady(8, 200, 280)
+            + [steady(1, 200, 280)[0] + steady(1, 200, 120, 0.93, (0, 80))[0]]
+            + steady(8, 200, 120, 0.95, (0, 80))
+            + steady(8, 200, 280),
+            [(0, 6)],
+            id="her neck looks like a tail too",
+        ),
+        pytest.param(
+            steady(8, 200, 120) + [[]] * 2 + steady(1, 200, 170, 0.4, (0, 80)) + steady(8, 200, 330),
+            [(0, 1.75), (2.75, 4.5)],
+            id="the next cow's head comes where her tail was",
+        ),
+    ],
+)
+def test_boxes_are_one_cows_if_they_share_her_middle(scene, spans_s, monkeypatch):
+    image, finder, passes = race_photo(1, 3, (448, 448))[0], PassFinder(), []
+    for number, tails in enumerate(scene):
+        table = np.reshape(tails, (-1, 5))
+        boxes = np.tile(table[:, :2], 2) + np.array([-25, -25, 25, 25])
+        middles = dict(zip(map(tuple, boxes), table[:, 3:], strict=True))
+        monkeypatch.setattr(finder, "_middle", lambda image, box, known=middles: known[tuple(box)])
+        shot = SimpleNamespace(time_s=number / 4, pixels=lambda side_px: image)
+        passes += finder.add(shot, image, Detections(boxes, table[:, 2:3]))
+    assert [(one.start_s, one.end_s) for one in passes + finder.finish()] == spans_s
 
 
 def test_an_empty_race_costs_one_look_and_a_stopped_run_resumes(race, tmp_path, monkeypatch):
