@@ -75,7 +75,7 @@ def quantize(graph: onnx.ModelProto, images: Iterable[np.ndarray]) -> onnx.Model
             nncf.Dataset(inputs),
             preset=nncf.QuantizationPreset.MIXED,
             subset_size=len(inputs),
-            ignored_scope=nncf.IgnoredScope(names=_after_last_convolutions(graph), validate=False),
+            ignored_scope=nncf.Scope(names=_after_last_convolutions(graph), validate=False),
             # Weights take 7 bits: with 8, sums saturate on CPUs that lack VNNI, and answers change.
             advanced_parameters=nncf.AdvancedQuantizationParameters(overflow_fix=nncf.OverflowFix.ENABLE),
         )

@@ -160,6 +160,13 @@ def test_rotation_and_wide_pixels_are_shown_as_a_player_does(tmp_path):
     )
 
 
+def test_a_title_in_a_recorders_own_encoding_does_no_harm(tmp_path):
+    path = record(tmp_path / "a.mkv", 50, setup=lambda stream: stream.container.metadata.update(title="PEN#"))
+    assert b"PEN#" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"PEN#", "牛舍".encode("gbk")))
+    assert [number_in(image) for _, image in Video(path).sample(1, 999)] == [0, 25]
+
+
 @pytest.mark.parametrize("name", ["a.ts", "a.mp4"])
 def test_damage_in_the_middle_shifts_nothing_after_it(tmp_path, name):
     data = bytearray(record(tmp_path / name, crf="5").read_bytes())
