@@ -108,6 +108,10 @@ def steady(count, x, y, confidence=0.95, middle=(0, -80)):
     return [[(x, y, confidence, x + middle[0], y + middle[1])]] * count
 
 
+def together(first, second):
+    return [mine + theirs for mine, theirs in zip(first, second, strict=True)]
+
+
 @pytest.mark.parametrize(
     ("scene", "spans_s"),
     [
@@ -121,7 +125,7 @@ def steady(count, x, y, confidence=0.95, middle=(0, -80)):
         ),
         pytest.param(
             steady(8, 200, 280)
-            + [steady(1, 200, 280)[0] + steady(1, 200, 120, 0.93, (0, 80))[0]]
+            + together(steady(1, 200, 280), steady(1, 200, 120, 0.93, (0, 80)))
             + steady(8, 200, 120, 0.95, (0, 80))
             + steady(8, 200, 280),
             [(0, 6)],
