@@ -13,7 +13,7 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml cbr_yolo_hook.pth
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-compile --editable '.[dev]'
 	@# Without libGL, as on a server, only the headless OpenCV imports. The two share their files.
 	$(BIN)/python -c 'import cv2' 2>/dev/null || \
 		$(BIN)/pip install --quiet --force-reinstall --no-deps $$($(BIN)/pip freeze | grep opencv-python-headless)
@@ -29,4 +29,5 @@ lint: install
 	$(BIN)/mypy
 
 test: lint
-	$(BIN)/pytest
+	@# Two test processes share the cores, so a thread that waits must not spin.
+	OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest -n 2 --dist loadfile

@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import itertools
 import os
 import sys
 from pathlib import Path
 from typing import Any
 
 import av
+import numpy as np
 from av.codec.hwaccel import HWAccel, hwdevices_available
+
+from cbr_yolo.media.photos import MOST_PIXELS
+from cbr_yolo.media.selection import LONGEST_GROUP
 
 SWITCH = "CBR_YOLO_HWACCEL"
 
@@ -27,10 +33,28 @@ def _device() -> str | None:
 
 
 def open_for_decoding(source: str, **options: Any) -> Any:
-    """`av.open`, on the graphics chip if it takes the stream, and otherwise in software."""
+    """`av.open`, on the graphics chip if that decodes this source exactly as software does."""
     if device := _device():
-        try:
-            return av.open(source, hwaccel=HWAccel(device, allow_software_fallback=True), **options)
-        except (av.FFmpegError, RuntimeError, ValueError):
-            pass  # if the source is at fault, the second try says so
+        # If the source is at fault, the last try says so.
+        with contextlib.suppress(av.FFmpegError, RuntimeError, ValueError, LookupError):
+            with av.open(source, hwaccel=HWAccel(device), **options) as trial:
+                alike = _decodes_alike(trial)
+            if alike:
+                return av.open(source, hwaccel=HWAccel(device), **options)
     return av.open(source, **options)
+
+
+def _decodes_alike(container: Any) -> bool:
+    """A chip may accept a stream and then garble it without an error, as NVIDIA's does with gray H.264."""
+    chip = container.streams.video[0].cctx
+    packets = itertools.islice(container.demux(video=0), LONGEST_GROUP)
+    keyframe = next((packet for packet in packets if packet.is_keyframe), None)
+    if chip is None or keyframe is None or chip.width * chip.height > MOST_PIXELS:
+        return False
+    software: Any = av.CodecContext.create(chip.name, "r")
+    software.extradata = chip.extradata
+    frames = [(codec.decode(keyframe) + codec.decode(None))[0] for codec in (chip, software)]
+    small = [
+        frame.to_ndarray(width=160, height=120, format="rgb24", interpolation="AREA") for frame in frames
+    ]
+    return np.array_equal(*small)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import bisect
 import contextlib
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ import numpy as np
 from cbr_yolo.errors import InputError, reading
 from cbr_yolo.media.hardware import open_for_decoding
 from cbr_yolo.media.photos import check_size
-from cbr_yolo.media.selection import GroupDecoder, Selector, in_groups
+from cbr_yolo.media.selection import KEYFRAMES_FROM_S, GroupDecoder, Selector, in_groups
 from cbr_yolo.media.shots import Shot
 from cbr_yolo.media.timing import Coverage, FrameClock
 
@@ -42,11 +42,11 @@ class Video:
         self.size = (0, 0)
         """Width and height as a player shows them, known from the first frame on."""
 
-    def _open(self) -> Any:
+    def _open(self, opener: Callable[..., Any] = av.open) -> Any:
         with reading(self.path, av.FFmpegError, what="not a video that can be read"):
             if not self.path.stat().st_size:
                 raise InputError(self.path, "the file is empty")
-            container = open_for_decoding(str(self.path.absolute()), options={"protocol_whitelist": "file"})
+            container = opener(str(self.path.absolute()), options={"protocol_whitelist": "file"})
         with contextlib.ExitStack() as on_error:
             on_error.callback(container.close)
             if container.format.name in PLAYLISTS:
@@ -65,7 +65,8 @@ class Video:
     def shots(self, every_s: float, from_s: float = 0.0) -> Iterator[Shot]:
         """One frame in each interval. Those before `from_s` are passed over without being decoded."""
         clock, delivered_s, damage = FrameClock(self._period_s), list[float](), []
-        with self._open() as container:
+        # For keyframes alone, a chip takes longer to start than it saves.
+        with self._open(open_for_decoding if every_s < KEYFRAMES_FROM_S else av.open) as container:
             stream = container.streams.video[0]
             stream.cctx.thread_type = "AUTO"
             by_pts = container.format.name not in DECODING_ORDER_ONLY

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from cbr_yolo.errors import InputError
-from cbr_yolo.media import selection
+from cbr_yolo.media import hardware, selection
 from cbr_yolo.media.photos import read_photo, read_reduced
 from cbr_yolo.media.video import Video
 from cbr_yolo.runs.inputs import find_footage
@@ -109,6 +109,23 @@ def test_only_what_the_samples_need_is_decoded(tmp_path, monkeypatch):
     assert [shot.time_s for shot in video.shots(0.5, from_s=10.9)] == [11, 11.52] and len(
         list(filter(None, decoded))
     ) < 55
+
+
+@pytest.mark.parametrize("flaw", [{}, {"skip_loop_filter": "all"}])
+def test_a_graphics_chip_is_used_only_if_it_gives_softwares_pixels(tmp_path, monkeypatch, flaw):
+    path, on_chip, real_open = record(tmp_path / "a.mp4", 50, crf="40"), [], av.open
+
+    def open_on_a_chip(source, hwaccel=None, **options):
+        container = real_open(source, **options)
+        container.streams.video[0].cctx.options = flaw if hwaccel else {}
+        on_chip.append(bool(hwaccel))
+        return container
+
+    expected = [image for _, image in Video(path).sample(1, 999)]
+    monkeypatch.setattr(hardware, "_device", lambda: "cuda")
+    monkeypatch.setattr(av, "open", open_on_a_chip)
+    np.testing.assert_array_equal([image for _, image in Video(path).sample(1, 999)], expected)
+    assert on_chip[-1] == (not flaw)
 
 
 def test_an_hour_at_29_97_does_not_drift(tmp_path):
