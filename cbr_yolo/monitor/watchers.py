@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import sqlite3
+from abc import ABC, abstractmethod
 from datetime import UTC, datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -37,7 +38,7 @@ REMEMBERED_WRITES = 40_000
 """About a day, so that one poor night does not decide whether a camera is trusted."""
 
 
-class Watcher:
+class Watcher(ABC):
     """Keeps account of the gaps. Times in its tables count from `start`, when the watch began."""
 
     def __init__(self, camera: Camera, out: Path, start: datetime, zone: ZoneInfo | None) -> None:
@@ -62,16 +63,17 @@ class Watcher:
                 [gap_row(self.camera.name, from_s, until_s, clock_text(self.start, from_s, self.zone))],
             )
 
+    @abstractmethod
     def _see(self, shot: Shot) -> None:
-        raise NotImplementedError
+        """Look at a frame, whose time now counts from `start`."""
 
+    @abstractmethod
     def write(self, now_s: float) -> None:
         """Write what is settled by now. At infinity, that is everything."""
-        raise NotImplementedError
 
+    @abstractmethod
     def store(self, db: sqlite3.Connection) -> None:
         """Put what was lately written into the herd's records. Doing so twice does no harm."""
-        raise NotImplementedError
 
 
 class BehaviorWatcher(Watcher):
