@@ -98,16 +98,16 @@ class Pass:
         side, away_s = sizes(self.box).max(), time_s - self.seen_s
         move = centers(box - self.box) / side
         far = float(np.linalg.norm(move))
+        likeness = (0.2 + trust) / 1.2 / (1 + far / 2) * (1 if away_s <= MISSED_S else 0.3)
+        if far <= NEAR and away_s <= MISSED_S:
+            return likeness
+        # A far or late box may be on the neck of the cow behind her, whose middle is then not near hers.
         reach = self._reach(move, away_s)
         if trust < NEW_TAIL:  # a faint box may be anything, so it only keeps her where she just was
-            reach = min(reach, TURNS_WITHIN) * (away_s <= MISSED_S)
+            reach = min(reach, TURNS_WITHIN) if away_s <= MISSED_S else 0.0
         if far <= NEAR and (trust >= NEW_TAIL or away_s <= BRIEF_S):
             reach = max(reach, JUMP)
-        # A far or late box may be on the neck of the cow behind her, whose middle is then not near hers.
-        hers = (far <= NEAR and away_s <= MISSED_S) or bool(
-            reach and np.linalg.norm(middle() - self.middle()) < reach * side
-        )
-        return hers * (0.2 + trust) / 1.2 / (1 + far / 2) * (1 if away_s <= MISSED_S else 0.3)
+        return likeness if reach and np.linalg.norm(middle() - self.middle()) < reach * side else 0.0
 
     def _reach(self, move: np.ndarray, away_s: float) -> float:
         """How far her middle may have gone if her tail made this move, by walking on or by turning."""
@@ -118,6 +118,15 @@ class Pass:
         if far > (3 * MIDDLE_BOXES if self.is_cow else JUMP) or away_s > GONE_S or self.glimpses_left:
             return 0.0
         return JUMP if away_s <= MISSED_S else TURNS_WITHIN
+
+
+def _on_one_cow(box: np.ndarray, middle: Middle, other_box: np.ndarray, other_middle: Middle) -> bool:
+    """Two boxes of one frame are on the same rump, or at two ends of the same body."""
+    side = sizes(box).max()
+    return bool(
+        np.linalg.norm(centers(box - other_box)) < NEAR * side
+        or np.linalg.norm(middle() - other_middle()) < TURNS_WITHIN * side
+    )
 
 
 class PassFinder:
@@ -143,12 +152,8 @@ class PassFinder:
         large = None
         for row, (box, confidence, middle) in enumerate(tails):
             if row not in owners:
-                # A faint box starts nothing, nor does a second one on the same rump or the same cow.
-                if confidence < NEW_TAIL or any(
-                    np.linalg.norm(centers(box - found.boxes[other])) < NEAR * sizes(box).max()
-                    or np.linalg.norm(middle() - middles[other]()) < TURNS_WITHIN * sizes(box).max()
-                    for other in owners
-                ):
+                twins = (_on_one_cow(box, middle, found.boxes[other], middles[other]) for other in owners)
+                if confidence < NEW_TAIL or any(twins):
                     continue
                 owners[row] = Pass(time_s, time_s, box, centers(box), middle, max(image.shape))
                 self.open.append(owners[row])
