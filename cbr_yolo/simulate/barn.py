@@ -48,12 +48,12 @@ def draw_floor(size: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
     return floor
 
 
-def draw_wall(image: np.ndarray, texture: np.ndarray, rng: np.random.Generator) -> None:
+def draw_wall(image: np.ndarray, texture: np.ndarray, rng: np.random.Generator, largest: float = 0.7) -> None:
     """Lay a texture over a skewed panel, as a wall, a post, a trough or a window."""
     size = image.shape[1::-1]
     height, width = texture.shape[:2]
     source = np.array([(0, 0), (width, 0), (width, height), (0, height)], np.float32)
-    warp = cv2.getPerspectiveTransform(source, _panel(size, rng, rng.uniform(0.1, 0.7)))
+    warp = cv2.getPerspectiveTransform(source, _panel(size, rng, rng.uniform(0.1, largest)))
     cv2.warpPerspective(texture, warp, size, image, borderMode=cv2.BORDER_TRANSPARENT)
 
 
@@ -61,7 +61,34 @@ def draw_rails(image: np.ndarray, rng: np.random.Generator) -> None:
     """Draw a gate, a feed barrier or stall dividers over whatever is there."""
     corners = _panel(image.shape[1::-1], rng, rng.uniform(0.3, 1.2))
     rails = np.concatenate([_bars(corners, int(rng.integers(2, 10))), _bars(np.roll(corners, 1, 0), 2)])
-    color, thickness = rng.uniform(40, 230) * rng.uniform(0.85, 1.1, 3), int(rng.integers(2, 8))
+    _draw_pipes(image, rails, rng.uniform(40, 230) * rng.uniform(0.85, 1.1, 3), int(rng.integers(2, 8)))
+
+
+def draw_divider(
+    image: np.ndarray,
+    at: tuple[float, float],
+    length_px: float,
+    angle_deg: float,
+    color: np.ndarray,
+    rng: np.random.Generator,
+) -> None:
+    """Draw the loop of pipe that bounds a stall, beside and partly over the cow whose middle is `at`."""
+    loop = np.array([(-0.6, -0.14), (0.3, -0.12), (0.42, -0.06), (0.43, 0.04), (0.3, 0.1), (-0.6, 0.14)])
+    loop = loop * (rng.choice([-1, 1]), 1) + (0, rng.uniform(0, 0.2))
+    turn = cv2.getRotationMatrix2D((0, 0), angle_deg + rng.normal(0, 6), length_px)[:, :2]
+    _draw_pipes(image, (loop @ turn.T + at)[None].astype(np.int32), color, max(1, round(length_px / 32)))
+
+
+def draw_fitting(image: np.ndarray, rng: np.random.Generator) -> None:
+    """Draw a few short pipes that meet at a clamp, as a post, a drinker or a fan's bracket has."""
+    at, thickness = rng.random(2) * image.shape[1::-1], int(rng.integers(2, 10))
+    ends = at + rng.normal(0, thickness * rng.uniform(1.5, 8), (rng.integers(2, 5), 2))
+    clamp = at + rng.normal(0, thickness, (3, 2, 2))
+    for pipes in (np.stack([np.broadcast_to(at, ends.shape), ends], 1), clamp):
+        _draw_pipes(image, pipes.astype(np.int32), rng.uniform(15, 220) * rng.uniform(0.8, 1.1, 3), thickness)
+
+
+def _draw_pipes(image: np.ndarray, rails: np.ndarray, color: np.ndarray, thickness: int) -> None:
     cv2.polylines(image, rails, False, (color * 0.6).tolist(), thickness, cv2.LINE_AA)
     cv2.polylines(image, rails - 1, False, color.tolist(), max(1, thickness // 2), cv2.LINE_AA)
 

@@ -1,7 +1,7 @@
 """Training pictures of barns that do not exist, filled with cut-out and drawn cows.
 
-The labelled photos are of pastures at eye level. These add what they lack: a view from above,
-bare floors, black-and-white coats, crowding, and rails in front of the cows.
+The labelled photos are of pastures at eye level. These add what they lack: a view from above, bare
+floors, herds of one coat, small and crowded cows, rows of stalls, and rails in front of it all.
 """
 
 from __future__ import annotations
@@ -12,34 +12,42 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from cbr_yolo.data.behaviors import BEHAVIORS, LYING, STANDING
+from cbr_yolo.data.behaviors import BEHAVIORS, LYING
 from cbr_yolo.data.boxes import intersections
-from cbr_yolo.simulate.barn import clouds, draw_floor, draw_rails, draw_wall, paste
-from cbr_yolo.simulate.cow import Cow, draw_cow
+from cbr_yolo.simulate.barn import (
+    clouds,
+    draw_divider,
+    draw_fitting,
+    draw_floor,
+    draw_rails,
+    draw_wall,
+    paste,
+)
 from cbr_yolo.training.mosaic import Picture
+from cbr_yolo.training.sprites import Sprite, in_coat, pick_breed, posed
+
+MOST_COWS = 48
 
 
 @dataclass(frozen=True)
-class Sprite:
-    """One cow as RGBA. `any_way_up` marks one that lies across the image and may be rotated freely."""
+class Style:
+    """How short a cow may be, how much of her must show for her to count, and how many fittings there are."""
 
-    image: np.ndarray
-    class_id: int
-    any_way_up: bool
-    real: bool = True
+    shortest_px: int = 17
+    least_seen: float = 0.2
+    clutter: int = 7
 
 
-def drawn_sprite(seed: int) -> Sprite:
-    """A simulated cow from a high or overhead camera."""
-    rng = np.random.default_rng(seed)
-    overhead = rng.random() < 0.45
-    # From straight above, a still picture cannot show eating or walking.
-    behavior = str(rng.choice([STANDING, LYING, LYING] if overhead else [*BEHAVIORS, STANDING, LYING]))
-    any_heading = behavior in (STANDING, LYING) and not overhead
-    heading = rng.uniform(0, 360) if any_heading else rng.normal(rng.choice([0, 180]), 8 if overhead else 30)
-    cow = Cow(seed, behavior, heading, stride=rng.choice([-1, 1]) * rng.uniform(1.2, 2.2))
-    image, _ = draw_cow(cow, rng.uniform(62, 90) if overhead else rng.uniform(12, 55), px_per_m=110)
-    return Sprite(image, BEHAVIORS.index(behavior), overhead, real=False)
+@dataclass(frozen=True)
+class Place:
+    """Where one cow goes. `in_stall` puts a divider in front of her."""
+
+    x: float
+    y: float
+    length_px: float
+    angle_deg: float
+    lying: bool
+    in_stall: bool
 
 
 def cow_free_patches(picture: Picture, rng: np.random.Generator) -> list[np.ndarray]:
@@ -52,65 +60,98 @@ def cow_free_patches(picture: Picture, rng: np.random.Generator) -> list[np.ndar
     return [np.ascontiguousarray(picture.image[y1:y2, x1:x2]) for x1, y1, x2, y2 in free[:2]]
 
 
+def place_cows(size: tuple[int, int], overhead: bool, style: Style, rng: np.random.Generator) -> list[Place]:
+    """Loners, huddles and rows, from the farthest cow to the nearest."""
+    typical_px = np.exp(rng.uniform(np.log(38 if overhead else 27), np.log(0.75 * max(size))))
+    perspective = 0 if overhead else rng.uniform(0.2, 1.7)
+    lying_share, tilt = rng.choice([0.1, 0.35, 0.7]), rng.normal(0, 7)
+
+    def length_at(y: float) -> float:
+        return float(max(style.shortest_px, typical_px * np.exp(perspective * (min(y / size[1], 1) - 0.5))))
+
+    places = []
+    for _ in range(rng.integers(1, 3 + min(9, int(520 / typical_px))) if rng.random() < 0.92 else 0):
+        at, kind = (
+            rng.uniform(0.02, 0.98, 2) * size,
+            rng.choice(["loner", "huddle", "row"], p=(0.4, 0.3, 0.3)),
+        )
+        count = 1 if kind == "loner" else int(rng.integers(2, 7 if kind == "huddle" else 10))
+        facing = rng.uniform(0, 360)
+        along = np.array([np.sin(np.radians(facing)), np.cos(np.radians(facing))])
+        spacing = rng.uniform(0.38, 0.7) if overhead else rng.uniform(0.2, 0.4) + 0.2 * abs(along[0])
+        stalls = kind == "row" and rng.random() < 0.55
+        row_lies = rng.random() < (0.75 if stalls else lying_share / 2)
+        for number in range(count):
+            if kind == "row":
+                step = along * spacing * (1 + (rng.random() < 0.12)) + rng.normal(0, 0.04, 2)
+                angle, lying = rng.normal(facing, 8), row_lies != (rng.random() < 0.12)
+            else:
+                step = rng.normal(0, (0.5, 0.5 if overhead else 0.25))
+                angle, lying = rng.uniform(0, 360), rng.random() < lying_share
+            at = at + step * length_at(at[1]) if number else at
+            if (at > -0.1 * max(size)).all() and (at < 1.1 * np.array(size)).all():
+                length_px = length_at(at[1]) * rng.uniform(0.82, 1.15) * (0.88 if lying else 1)
+                angle = angle if overhead else rng.normal(tilt, 7)
+                places.append(Place(at[0], at[1], length_px, angle, bool(lying), bool(stalls)))
+    return sorted(places[:MOST_COWS], key=lambda place: place.y)
+
+
 class Barns:
     """Composes barns from sprites, and from patches of real scenery."""
 
-    def __init__(self, sprites: Sequence[Sprite], patches: Sequence[np.ndarray]) -> None:
-        self.sprites, self.patches = sprites, patches
+    def __init__(
+        self, sprites: Sequence[Sprite], patches: Sequence[np.ndarray], style: Style | None = None
+    ) -> None:
+        self.sprites, self.patches, self.style = sprites, patches, style or Style()
         classes, real, any_way_up = np.array([(s.class_id, s.real, s.any_way_up) for s in sprites]).T
-        # Real and drawn cows get their shares. Among the real, rare classes and lying are favored.
-        rarity = np.bincount(classes, real).clip(1)[classes] ** -0.7 * (
-            1 + 0.6 * (classes == BEHAVIORS.index(LYING))
-        )
-        chances = sum(
-            share * part / max(part.sum(), 1e-9) for share, part in ((0.68, real * rarity), (0.32, 1 - real))
-        )
-        from_above = chances * any_way_up * (2 - real)
-        self.chances = {False: chances / np.sum(chances), True: from_above / from_above.sum()}
+        lies = classes == BEHAVIORS.index(LYING)
+        rarity = np.bincount(classes, real).clip(1)[classes] ** -0.4
+        # Photos show no cow from above, so drawn ones have a larger share there.
+        self.chances = {
+            (overhead, lying): _mixture(
+                (lies == lying) * real * rarity,
+                (lies == lying) * (1 - real) * (any_way_up == overhead),
+                0.55 if overhead else 0.3 if lying else 0.15,
+            )
+            for overhead in (False, True)
+            for lying in (False, True)
+        }
 
     def draw(self, size: tuple[int, int], rng: np.random.Generator) -> Picture:
         """A picture of (width, height)."""
         image = self._empty_barn(size, rng)
         owners = np.zeros(image.shape[:2], np.uint8)
-        overhead = bool(rng.random() < 0.25)
-        typical_px = np.exp(rng.uniform(np.log(110 if overhead else 60), np.log(0.75 * max(size))))
-        count = rng.integers(0, 3 + min(9, int(900 / typical_px)))
-        places = rng.uniform(0.02, 0.98, (count, 2)) * size
-        angles = rng.uniform(0, 360, count)
-        if overhead and rng.random() < 0.6:  # side by side, as in stalls or along a barrier
-            facing = rng.normal(rng.choice([0, 90, 90]), 12)
-            stalls = (
-                rng.permutation(np.arange(-4, 5))[: count + 2, None] * rng.uniform(0.42, 0.7) * typical_px
-            )
-            places = rng.uniform(0.3, 0.7, 2) * size + stalls * [
-                np.sin(np.radians(facing)),
-                np.cos(np.radians(facing)),
-            ]
-            places += rng.normal(0, 0.04 * typical_px, places.shape)
-            angles = rng.normal(facing, 7, len(places))
-        else:
-            for index in np.flatnonzero(rng.random(count) < 0.22):  # cows keep company
-                places[index] = places[index - 1] + rng.normal(0, 0.5, 2) * typical_px
-        shadow_share, perspective = rng.normal((0, 0.04), 0.03), 0 if overhead else rng.uniform(0, 1.1)
+        overhead, breed, one_breed = bool(rng.random() < 0.25), pick_breed(rng), rng.choice([0.2, 0.9])
+        light = rng.uniform(0.55, 1.2) * (0.6 + 0.4 * np.array(cv2.mean(image)[:3]) / max(image.mean(), 1))
+        shadow_share, rail_color = (
+            rng.normal((0, 0.04), 0.03),
+            rng.uniform(50, 230) * rng.uniform(0.7, 1.1, 3),
+        )
         placed = []
-        for index in places[:, 1].argsort():  # nearer cows are lower, larger and in front
-            x, y = places[index]
-            length_px = max(32, typical_px * rng.uniform(0.8, 1.2) * (1 + perspective * (y / size[1] - 0.5)))
-            sprite = self.sprites[rng.choice(len(self.sprites), p=self.chances[overhead])]
-            turned = overhead or (sprite.any_way_up and rng.random() < (0.25 if sprite.real else 1))
-            pixels = _posed(sprite, length_px, angles[index] if turned else rng.normal(0, 8), rng)
-            corner = int(x - pixels.shape[1] / 2), int(y - pixels.shape[0] / 2)
-            dx, dy = (shadow_share * length_px).astype(int)
+        for place in place_cows(size, overhead, self.style, rng):
+            sprite = self.sprites[rng.choice(len(self.sprites), p=self.chances[overhead, place.lying])]
+            pixels = posed(sprite, place.length_px, place.angle_deg, rng)
+            if sprite.real and rng.random() < one_breed:
+                pixels = in_coat(pixels, breed, rng)
+            pixels = cv2.multiply(pixels, (*(light * rng.uniform(0.8, 1.2)).tolist(), 1))
+            corner = int(place.x - pixels.shape[1] / 2), int(place.y - pixels.shape[0] / 2)
+            dx, dy = (shadow_share * place.length_px).astype(int)
             window, opacity = paste(image, pixels, corner, (dx, dy) if rng.random() < 0.6 else None)
             placed.append((sprite.class_id, window, np.count_nonzero(pixels[..., 3] > 127)))
             owners[window][opacity > 0.5] = len(placed)
-        for _ in range(rng.choice(3, p=(0.5, 0.35, 0.15))):
+            if place.in_stall:
+                draw_divider(image, (place.x, place.y), place.length_px, place.angle_deg, rail_color, rng)
+        for _ in range(rng.choice(3, p=(0.62, 0.3, 0.08))):
             draw_rails(image, rng)
+        if rng.random() < 0.2:  # a wall or a trough that hides part of a cow
+            before = image.copy()
+            draw_wall(image, self._texture(rng), rng, largest=0.3)
+            owners[(image != before).any(2)] = 0
 
         boxes, classes = [], []
         for number, (class_id, window, whole) in enumerate(placed, start=1):
             seen = (owners[window] == number).astype(np.uint8)
-            if seen.sum() > max(0.2 * whole, 80):
+            if seen.sum() > max(self.style.least_seen * whole, (0.39 * self.style.shortest_px) ** 2):
                 x, y, width, height = np.add(cv2.boundingRect(seen), (window[1].start, window[0].start, 0, 0))
                 boxes.append((x, y, x + width, y + height))
                 classes.append(class_id)
@@ -119,55 +160,32 @@ class Barns:
     def _patch(self, rng: np.random.Generator) -> np.ndarray:
         return self.patches[rng.choice(len(self.patches))]
 
+    def _texture(self, rng: np.random.Generator) -> np.ndarray:
+        plain = cv2.convertScaleAbs(clouds((32, 32), 5, rng), alpha=12, beta=rng.choice([20, 90, 160, 250]))
+        return self._patch(rng) if rng.random() < 0.6 else cv2.merge([plain] * 3)
+
     def _empty_barn(self, size: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
-        image = draw_floor(size, rng) if rng.random() < 0.7 else cv2.resize(self._patch(rng), size)
+        image = draw_floor(size, rng) if rng.random() < 0.55 else cv2.resize(self._patch(rng), size)
         for _ in range(rng.integers(0, 6)):
-            plain = cv2.convertScaleAbs(
-                clouds((32, 32), 5, rng), alpha=12, beta=rng.choice([20, 90, 160, 250])
-            )
-            draw_wall(image, self._patch(rng) if rng.random() < 0.6 else cv2.merge([plain] * 3), rng)
-        for _ in range(rng.integers(0, 4)):
-            draw_rails(image, rng)
-        # Pasted things that are not cows, so that a pasted edge is no clue.
+            draw_wall(image, self._texture(rng), rng)
         for _ in range(rng.integers(0, 3)):
-            width, height = rng.integers(25, 160, 2).tolist()
-            outline = cv2.ellipse(
-                np.zeros((height, width), np.uint8),
-                ((width / 2, height / 2), (0.8 * width, 0.8 * height), 0),
-                255,
-                -1,
-            )
-            outline[clouds((width, height), 4, rng) > 0.8] = 0
-            blob = np.dstack([cv2.resize(self._patch(rng), (width, height)), cv2.blur(outline, (2, 2))])
-            paste(image, blob, (rng.choice(size[0]), rng.choice(size[1])), (0, 4))
+            draw_rails(image, rng)
+        for _ in range(rng.integers(0, self.style.clutter)):
+            draw_fitting(image, rng)
+        # Pasted things that are not cows, so that neither a pasted edge nor a dark speck is a clue.
+        for _ in range(rng.integers(0, 2 * self.style.clutter)):
+            size_px = np.exp(rng.uniform(2.3, 5 if rng.random() < 0.3 else 3.8))
+            width, height = (size_px * rng.uniform(0.6, 1.2, 2)).astype(int).tolist()
+            rim = np.hypot(*np.meshgrid(np.linspace(-1, 1, width), np.linspace(-1, 1, height)))
+            outline = (rim + 0.25 * clouds((width, height), 5, rng) < 0.75).astype(np.uint8) * 255
+            texture = cv2.resize(self._texture(rng), (width, height), interpolation=cv2.INTER_AREA)
+            texture = cv2.convertScaleAbs(texture, alpha=rng.choice([0.25, 0.6, 1, 1.4]))
+            blob = np.dstack([texture, cv2.blur(outline, (2, 2))])
+            paste(image, blob, (rng.choice(size[0]), rng.choice(size[1])), (0, 3))
         return image
 
 
-def _posed(sprite: Sprite, length_px: float, angle_deg: float, rng: np.random.Generator) -> np.ndarray:
-    """The sprite scaled, turned and relit."""
-    pixels = sprite.image
-    while max(pixels.shape) > 1.7 * length_px:
-        pixels = cv2.pyrDown(pixels)
-    height, width = pixels.shape[:2]
-    linear = cv2.getRotationMatrix2D((0, 0), angle_deg, length_px / max(width, height))[:, :2]
-    linear = linear * (rng.choice([-1, 1]), rng.uniform(0.85, 1.2 if sprite.real else 1.35))
-    extent = np.abs(linear) @ (width, height) + 2
-    warp = np.c_[linear, (extent - linear @ (width, height)) / 2]
-    pixels = cv2.warpAffine(pixels, warp, extent.astype(int).tolist())
-    if sprite.real and rng.random() < 0.4:
-        pixels = _with_patches(pixels, rng)
-    gain = rng.uniform(0.55, 1.3)
-    return cv2.multiply(pixels, (gain, gain, gain, 1))
-
-
-def _with_patches(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Give a cow a Holstein's coat, and keep the shading that shows her shape."""
-    size = pixels.shape[1::-1]
-    gray = cv2.cvtColor(pixels, cv2.COLOR_RGBA2GRAY).astype(np.float32) + 25
-    shading = (gray / max(cv2.mean(gray, pixels[..., 3])[0], 25)) ** 0.65
-    pattern = clouds(size, int(rng.integers(4, 9)), rng) + rng.uniform(0.1, 0.4) * clouds(size, 22, rng)
-    dark, light = rng.uniform(15, 55), rng.uniform(170, 250)
-    coat = cv2.convertScaleAbs(
-        shading * (dark + (light - dark) * (7 * (pattern + rng.normal(0, 0.8))).clip(0, 1))
-    )
-    return cv2.merge([coat, coat, coat, pixels[..., 3]])
+def _mixture(real: np.ndarray, drawn: np.ndarray, drawn_share: float) -> np.ndarray:
+    """Chances from two sets of weights, either of which may be all zero."""
+    chances = (1 - drawn_share) * real / max(real.sum(), 1e-9) + drawn_share * drawn / max(drawn.sum(), 1e-9)
+    return chances / chances.sum()

@@ -5,10 +5,11 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
+from cbr_yolo.media.photos import shrink
 from weather_synth import random_weather
 
 _LEVELS = np.linspace(0, 1, 256)[:, None, None]
-_GRAIN = np.random.default_rng(0).normal(0, 40, (1024, 1024, 3)).clip(-127, 127).astype(np.int8)
+_GRAIN = np.random.default_rng(0).normal(0, 40, (512, 512, 3)).clip(-127, 127).astype(np.int8)
 
 
 def as_recorded(image: np.ndarray, harshness: float, rng: np.random.Generator) -> np.ndarray:
@@ -32,14 +33,17 @@ def as_recorded(image: np.ndarray, harshness: float, rng: np.random.Generator) -
     curve = _LEVELS ** np.exp(rng.normal(0, 0.22)) * gain + rng.normal(0, 0.025)
     image = cv2.LUT(image, (curve.clip(0, 1) * 255).round().astype(np.uint8))
 
-    if sometimes(0.2):
+    if sometimes(0.4):  # a small frame, or a part of one, that the detector enlarged
+        small = shrink(image, rng.uniform(0.35, 0.7))
+        image = cv2.resize(small, image.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+    elif sometimes(0.15):
         image = cv2.GaussianBlur(image, (5, 5), rng.uniform(0.5, 1.6))
     elif sometimes(0.25):  # recorders sharpen hard
         amount = rng.uniform(0.4, 1.6)
         image = cv2.addWeighted(image, 1 + amount, cv2.blur(image, (3, 3)), -amount, 0)
     if sometimes(0.3):
-        y, x = rng.integers(0, 256, 2)
-        grain = _GRAIN[y : y + image.shape[0], x : x + image.shape[1]]
+        rows, columns = (np.arange(side) + rng.integers(len(_GRAIN)) for side in image.shape[:2])
+        grain = _GRAIN.take(rows, 0, mode="wrap").take(columns, 1, mode="wrap")
         image = cv2.addWeighted(image, 1, grain, rng.uniform(0.03, 0.22), 0, dtype=cv2.CV_8U)
     if sometimes(0.15):
         stamp = "{}/{:02}/{:02} {:02}:{:02}".format(*rng.integers((2000, 1, 1, 0, 0), (2040, 13, 29, 24, 60)))

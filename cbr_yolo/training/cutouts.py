@@ -17,8 +17,8 @@ from cbr_yolo.training.pretrained import load_transformer
 
 SEGMENTER = "facebook/sam-vit-base"
 SHEET_PX = 1024
-# The segmenter costs the same for one cow as for a sheet of nine.
-GRID = 3
+# The segmenter costs the same for one cow as for a sheet of sixteen.
+GRID = 4
 CELL_PX = SHEET_PX // GRID
 
 Crop = tuple[str, np.ndarray, np.ndarray]

@@ -58,7 +58,8 @@ class DetectorExplainer:
     """The boxes, Grad-CAM of the surest ones, and the mean activation of each map that the head reads."""
 
     def __init__(self, weights: str | Path) -> None:
-        self.detector, folder = load_detector(weights), box_model_folder(weights)
+        folder = box_model_folder(weights)
+        self.detector = load_detector(folder or model_folder(weights))
         self.model = read_detector(folder) if folder else read_checkpoint(model_folder(weights) / CHECKPOINT)
         self.classes, self._maps = self.detector.card.classes, list[Tensor]()
         if is_yolo(self.model):

@@ -62,20 +62,24 @@ def to_onnx(model: Any) -> onnx.ModelProto:
     return export_graph(RawOutputs(model), torch.zeros(1, 3, 128, 192), ["distances", "logits"], free)
 
 
-def quantize(graph: onnx.ModelProto, images: Iterable[np.ndarray]) -> onnx.ModelProto:
+def quantize(
+    graph: onnx.ModelProto, images: Iterable[np.ndarray], transformer: bool = False
+) -> onnx.ModelProto:
     """Quantize to int8, with ranges from RGB images that are already at the model's size."""
     logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)  # NNCF makes it miss CUDA
     import nncf
 
     nncf.set_log_level(logging.ERROR)
     inputs = [{"images": image.transpose(2, 0, 1)[None].astype(np.float32) / 255} for image in images]
+    spared = [] if transformer else _after_last_convolutions(graph)
     with contextlib.redirect_stdout(io.StringIO()):  # its progress bars would break ours
         return nncf.quantize(
             graph,
             nncf.Dataset(inputs),
             preset=nncf.QuantizationPreset.MIXED,
             subset_size=len(inputs),
-            ignored_scope=nncf.Scope(names=_after_last_convolutions(graph), validate=False),
+            model_type=nncf.ModelType.TRANSFORMER if transformer else None,
+            ignored_scope=nncf.Scope(names=spared, validate=False),
             # Weights take 7 bits: with 8, sums saturate on CPUs that lack VNNI, and answers change.
             advanced_parameters=nncf.AdvancedQuantizationParameters(overflow_fix=nncf.OverflowFix.ENABLE),
         )

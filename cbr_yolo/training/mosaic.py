@@ -23,6 +23,14 @@ class Picture:
     boxes: np.ndarray
     classes: np.ndarray
 
+    def turned(self, quarters: int) -> Picture:
+        """Counterclockwise, as cows appear around a fisheye lens."""
+        image, boxes = self.image, self.boxes
+        for _ in range(quarters):
+            boxes = boxes[:, [1, 2, 3, 0]] * (1, -1, 1, -1) + np.array([0, 1, 0, 1]) * image.shape[1]
+            image = np.rot90(image)
+        return Picture(np.ascontiguousarray(image), boxes, self.classes)
+
 
 def read_picture(photo: Path, class_count: int, side_px: int = 640) -> Picture:
     """Read a dataset's photo and boxes, at the size at which the detector would see them."""
