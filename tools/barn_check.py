@@ -15,56 +15,50 @@ import typer
 import yaml
 
 from cbr_yolo.adapt.run import adapt_to_farm
+from cbr_yolo.behavior.result import Section
 from cbr_yolo.behavior.run import analyze_behavior
-from cbr_yolo.behavior.timeline import Timeline
 from cbr_yolo.cli.console import new_app, run_app
-from cbr_yolo.data.behaviors import BEHAVIORS, LYING, WALKING
-from cbr_yolo.data.boxes import centers, frame_box
-from cbr_yolo.data.yolo import write_boxes
-from cbr_yolo.media.photos import read_photo
+from cbr_yolo.data.behaviors import BEHAVIORS, LYING
+from cbr_yolo.media.footage import spread
 from cbr_yolo.media.video import Video
 from cbr_yolo.media.writer import write_video
-from cbr_yolo.runs.inputs import DATASET
+from cbr_yolo.runs.files import write_csv
 
 app = new_app()
 CLIPS = yaml.safe_load((Path(__file__).parent.parent / "datasets" / "barn-video.yaml").read_bytes())
 HALF_S = 18
-CORRECTED = 20
+CLICKED = 10
+DOWN = BEHAVIORS.index(LYING)
 
 
-def analyze(inputs: Any, weights: str | Path, out: Path, every_s: float = 0.5) -> Any:
+def analyze(inputs: Any, weights: str | Path, out: Path) -> Section:
     shutil.rmtree(out / "behavior", ignore_errors=True)
-    return analyze_behavior(inputs, out / "behavior", weights=weights, every_s=every_s).sections[0]
+    return analyze_behavior(inputs, out / "behavior", weights=weights, every_s=0.2).sections[0]
 
 
 def adapt(inputs: Any, out: Path, labels: Path | None = None) -> Path:
     began = time.monotonic()
     result = adapt_to_farm(inputs, out, labels=labels)
-    minutes = (time.monotonic() - began) / 60
-    typer.echo(f"  adapt: {minutes:.1f} min, agreement {result.before:.2f} to {result.after:.2f}")
+    typer.echo(
+        f"  adapt: {time.monotonic() - began:.0f} s; before: {result.before}; after: {result.after}; "
+        f"the fast model's agreement: {result.agreement}"
+    )
     return out
 
 
-def clip_figures(timeline: Timeline, cows: list[dict[str, Any]], from_s: float) -> str:
-    times_s, lying = timeline.observation.times_s, BEHAVIORS.index(LYING)
-    counts = timeline.counts[times_s >= from_s]
-    errors = np.abs([counts.sum(1) - len(cows), counts[:, lying] - sum(cow["lying"] for cow in cows)])
-    walkers = timeline.sightings[timeline.sightings["label"] == BEHAVIORS.index(WALKING)]
-    nearest = [
-        cows[int(np.argmin([np.linalg.norm(center - cow["at"]) for cow in cows]))]
-        for center in centers(walkers["box"])
+def clip_figures(section: Section, cows: list[dict[str, Any]], from_s: float) -> str:
+    timeline = section.timelines[0]
+    times_s = timeline.observation.times_s
+    lying = sum(cow["lying"] for cow in cows)
+    wanted = times_s >= from_s
+    off, down = np.abs(timeline.cows[wanted] - len(cows)), timeline.counts[wanted, DOWN]
+    rises_s = [
+        round(bout.end_s, 1) for bout in timeline.bouts if bout.label == DOWN and bout.end_s < times_s[-1]
     ]
-    moving = [
-        a <= time_s <= b
-        for cow, time_s in zip(nearest, times_s[walkers["sample"]], strict=True)
-        for a, b in [cow.get("moves_s", (-1, -1))]
-    ]
-    means = ", ".join(f"{name} {mean:.1f}" for name, mean in zip(BEHAVIORS, counts.mean(0), strict=True))
     return (
-        f"means {means}; median cows {np.median(counts.sum(1)):g}, lying {np.median(counts[:, lying]):g}; "
-        f"both within 1 {(errors.max(0) <= 1).mean():.0%}; lying exact {(errors[1] == 0).mean():.0%}; "
-        f"whole clip: walker seen walking in {sum(cow.get('walks', False) for cow in nearest)} samples, "
-        f"still cows in {moving.count(False)}"
+        f"count within 1 {np.mean(off <= 1):.0%}, exact {np.mean(off == 0):.0%}; "
+        f"lying exact {np.mean(down == lying):.0%}; {len(np.unique(timeline.sightings['track']))} tracks; "
+        f"lying bouts end early at {rises_s} s; fails the check: {section.beyond_model}"
     )
 
 
@@ -72,55 +66,51 @@ def check_clip(video: Path, out: Path, models: list[str], adapting: bool) -> Non
     cows = CLIPS[video.name]
     typer.echo(f"{video.name}: {len(cows)} cows, {sum(cow['lying'] for cow in cows)} lying")
     for weights in models:
-        section = analyze(video, weights, out)
-        typer.echo(
-            f"  {weights}: {clip_figures(section.timelines[0], cows, 0)}; doubted: {section.beyond_model}"
-        )
+        typer.echo(f"  {weights}: {clip_figures(analyze(video, weights, out), cows, 0)}")
     if adapting:
-        write_video(
-            out / "first-half.mp4",
-            ((t, image) for t, image in Video(video).sample(0.1, 640) if t < HALF_S),
-            10,
-        )
+        half = ((time_s, image) for time_s, image in Video(video).sample(0.1, 640) if time_s < HALF_S)
+        write_video(out / "first-half.mp4", half, 10)
         section = analyze(video, adapt(out / "first-half.mp4", out / "adapted"), out)
-        typer.echo(f"  adapted, second half: {clip_figures(section.timelines[0], cows, HALF_S)}")
+        typer.echo(f"  adapted, second half: {clip_figures(section, cows, HALF_S)}")
 
 
 def check_stalls(folder: Path, out: Path, models: list[str], adapting: bool) -> None:
-    boxes = defaultdict(list)
-    for row in csv.DictReader((folder / "boxes.csv").read_text().splitlines()):
-        boxes[Path(row["file"]).name].append([float(row[side]) for side in ("x1", "y1", "x2", "y2")])
+    cows = defaultdict(list)
+    for row in csv.DictReader((folder / "cows.csv").read_text().splitlines()):
+        if row["x"]:
+            cows[Path(row["file"]).name].append((row["x"], row["y"], row["behavior"]))
     even, odd = (
         [p for p in sorted((folder / "images").iterdir()) if int(p.name[11:13]) % 2 == parity]
         for parity in (0, 1)
     )
-    true = np.array([len(boxes[photo.name]) for photo in odd])
-    trivial = np.bincount(true).max() / len(odd)
+    count = np.array([len(cows[photo.name]) for photo in odd])
+    lying = np.array([sum(behavior == LYING for *_, behavior in cows[photo.name]) for photo in odd])
     typer.echo(
-        f"stall-timelapse: {len(odd)} stills of odd hours; the commonest count is exact in {trivial:.0%}"
+        f"stall-timelapse: {len(odd)} stills of odd hours. The commonest count is exact in "
+        f"{np.bincount(count).max() / len(odd):.0%}, and the commonest lying count in "
+        f"{np.bincount(lying).max() / len(odd):.0%}"
     )
 
     def report(name: str, weights: str | Path) -> None:
         section = analyze(odd, weights, out)
-        counts = np.array([timeline.counts.sum() for timeline in section.timelines])
-        exact = counts == true
+        counts = np.concatenate([timeline.counts for timeline in section.timelines])
         typer.echo(
-            f"  {name}: count exact in {exact.sum()} ({exact.mean():.0%}); doubted: {section.beyond_model}"
+            f"  {name}: count exact {np.mean(counts.sum(1) == count):.0%}; "
+            f"lying exact {np.mean(counts[:, DOWN] == lying):.0%}; "
+            f"lying time {counts[:, DOWN].sum() / lying.sum() - 1:+.0%}; "
+            f"fails the check: {section.beyond_model}"
         )
 
     for weights in models:
         report(weights, weights)
     if adapting:
-        report("adapted", adapt(even, out / "adapted"))
-        # The published boxes stand in for a person who corrects the least certain stills.
-        for ranked in sorted((out / "adapted" / DATASET / "images" / "train").iterdir())[:CORRECTED]:
-            photo = out / "corrected" / "images" / ranked.name
-            photo.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(ranked, photo)
-            given = np.reshape(boxes[ranked.name[4:]], (-1, 4))
-            write_boxes(photo, (given / frame_box(read_photo(photo))).clip(0, 1), [0] * len(given))
-        (out / "corrected" / "classes.txt").write_text("cow\n")
-        report(f"adapted, {CORRECTED} corrected", adapt(even, out / "adapted", out / "corrected"))
+        clicks = [
+            (photo.resolve(), *cow)
+            for photo in spread(even, CLICKED)
+            for cow in cows[photo.name] or [(None,) * 3]
+        ]
+        write_csv(out / "cows.csv", ("file", "x", "y", "behavior"), clicks)
+        report(f"taught on {CLICKED} stills", adapt(even, out / "adapted", out / "cows.csv"))
 
 
 @app.command()

@@ -15,7 +15,7 @@ from cbr_yolo.offline import stay_offline
 
 stay_offline()
 
-from speed_farm import adapt, archive, bcs, behavior, herd, teacher, wide
+from speed_farm import adapt, archive, bcs, behavior, herd, stills, wide
 from speed_research import detectors, ssd, trainers, training, weather
 
 app = new_app()
@@ -32,7 +32,7 @@ SUITES = {
         training,
         trainers,
         weather,
-        teacher,
+        stills,
         adapt,
     )
 }

@@ -20,6 +20,8 @@ from racing import (
 from cbr_yolo.herd.imports import import_table
 from cbr_yolo.media.video import Video
 from cbr_yolo.media.writer import write_video
+from cbr_yolo.runs.files import write_csv
+from cbr_yolo.simulate.pen import DEMO_PEN
 from cbr_yolo.simulate.race import line_up, race_frames
 from cbr_yolo.training.scorers.run import train_scorer
 
@@ -30,15 +32,15 @@ def behavior(work: Path, video: Path | None) -> None:
     for title, (seconds, size) in ({} if video else inputs).items():
         sources[title] = work / f"{seconds}.mp4"
         write_video(sources[title], scene(seconds, size, 30), 30)
-    if video is None:
-        sources["300 photos of 1080p"] = photos(work, 300, (1920, 1080))
     stock = ["yolo", "predict", f"model={peer('yolov8n', work)}", "imgsz=640", "vid_stride=6", "save=False"]
     call = "import sys, cbr_yolo.behavior.run as r; r.analyze_behavior(sys.argv[1], 'o', every_s=0.2)"
     for title, source in sources.items():
+        ours: list[object] = ["cbr-yolo", "behavior", source, "--fps", 5, "--out", "o"]
         commands: dict[str, list[object]] = {
             "yolo predict, YOLOv8n": [*stock, f"source={source}"],
-            "cbr-yolo behavior": ["cbr-yolo", "behavior", source, "--fps", 5, "--out", "o"],
+            "cbr-yolo behavior": ours,
             "analyze_behavior": ["python", "-c", call, source],
+            "--weights cbr-yolo-fast": [*ours, "--weights", "cbr-yolo-fast"],
         }
         race_commands(f"Behavior at 5 frames a second: {title}", commands)
 
@@ -61,6 +63,7 @@ def archive(work: Path, video: Path | None) -> None:
         {
             "yolo predict, YOLOv8n": [*stock, f"source={thirty}"],
             "cbr-yolo behavior": [*ours, thirty, "--every", "10s"],
+            "--weights cbr-yolo-fast": [*ours, thirty, "--every", "10s", "--weights", "cbr-yolo-fast"],
         },
         1,
     )
@@ -102,7 +105,9 @@ def wide(work: Path, video: Path | None) -> None:
         "20 s of 96 cows": "crowd.mp4",
         "10,000 photos": "many",
     }.items():
-        race_commands(title, {"cbr-yolo behavior": ["cbr-yolo", "behavior", work / name, "--out", "o"]}, 1)
+        weights = "cbr-yolo-fast" if name == "many" else "behavior"
+        line: list[object] = ["cbr-yolo", "behavior", work / name, "--out", "o", "--weights", weights]
+        race_commands(title, {f"--weights {weights}": line}, 1)
 
 
 def bcs(work: Path, video: Path | None) -> None:
@@ -154,13 +159,32 @@ def herd(work: Path, video: Path | None) -> None:
 
 
 def adapt(work: Path, video: Path | None) -> None:
-    source = video.absolute() if video else photos(work, 120, (960, 540))
+    frames = photos(work, 5, DEMO_PEN.size)
+    points = np.multiply([actor.place for actor in DEMO_PEN.actors], DEMO_PEN.size) - (0, 42)
+    clicks = [(f"{number}.jpg", *point) for number in range(5) for point in points]
+    write_csv(labels := frames / "cows.csv", ("file", "x", "y"), clicks)
+    both_ways(
+        "Teaching from five clicked frames",
+        ["adapt", frames, "--labels", labels, "--out", "o"],
+        "adapt.run.adapt_to_farm",
+        f"{str(frames)!r}, 'o', labels={str(labels)!r}",
+    )
+    source = video.absolute() if video else work / "pen.mp4"
+    if video is None:
+        write_video(source, scene(24, DEMO_PEN.size, 10), 10)
     race_commands(
-        f"Adapting to {source.name}", {"cbr-yolo adapt": ["cbr-yolo", "adapt", source, "--out", "o"]}, 1
+        f"Distilling on {source.name}", {"cbr-yolo adapt": ["cbr-yolo", "adapt", source, "--out", "o"]}, 1
     )
 
 
-def teacher(work: Path, video: Path | None) -> None:
-    for count in (1, 30):
-        line: list[object] = ["cbr-yolo", "behavior", photos(work, count, (1920, 1080)), "--out", "o"]
-        race_commands(f"{count} photos of 1080p", {"--weights teacher": [*line, "--weights", "teacher"]}, 1)
+def stills(work: Path, video: Path | None) -> None:
+    stock: list[object] = ["yolo", "predict", f"model={peer('yolov8n', work)}", "save=False"]
+    for count in (1, 300):
+        folder = photos(work, count, (1920, 1080))
+        ours: list[object] = ["cbr-yolo", "behavior", folder, "--out", "o"]
+        commands = {
+            "yolo predict, YOLOv8n": [*stock, f"source={folder}"],
+            "cbr-yolo behavior": ours,
+            "--weights cbr-yolo-fast": [*ours, "--weights", "cbr-yolo-fast"],
+        }
+        race_commands(f"{count} photos of 1080p", commands, 1)

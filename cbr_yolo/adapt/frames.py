@@ -11,21 +11,22 @@ import cv2
 import numpy as np
 
 from cbr_yolo.errors import InputError
-from cbr_yolo.media.files import short_names
+from cbr_yolo.media.files import is_photo, short_names
 from cbr_yolo.media.footage import skim
 from cbr_yolo.progress import Progress, silent
 
-CANDIDATES = 400
-MOST_FRAMES = 120
-SIDE_PX = 1024
+CANDIDATES = 240
+MOST_FRAMES = 80
+SIDE_PX = 1280
 
 
 @dataclass(frozen=True)
 class Frame:
-    """An RGB frame, and a name for it that says where it came from."""
+    """An RGB frame, and a name for it that says where it came from. One from a video has no `photo`."""
 
     name: str
     image: np.ndarray
+    photo: Path | None = None
 
     @cached_property
     def thumbnail(self) -> np.ndarray:
@@ -38,7 +39,9 @@ def pick_frames(files: Sequence[Path], skipped: list[InputError], progress: Prog
     names, frames = short_names(files), []
     for path, time_s, image in skim(files, CANDIDATES, SIDE_PX, skipped):
         stem = str(Path(names[path]).with_suffix("")).replace("/", "_").replace("\\", "_")[-120:]
-        frames.append(Frame(f"{stem}_{time_s:.1f}s" if time_s else stem, image))
+        frames.append(
+            Frame(f"{stem}_{time_s:.1f}s" if time_s else stem, image, path if is_photo(path) else None)
+        )
         progress("Picking frames", len(frames), None)
     if len(frames) <= MOST_FRAMES:
         return frames

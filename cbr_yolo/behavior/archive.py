@@ -141,7 +141,7 @@ def _joined(name: str, pieces: Sequence[Piece]) -> Recording:
         )
     still_s = float(np.median(np.diff([piece.start_s for piece in pieces])))
     placed, times_s, covered, frames, examples = [], [], [], list[Detections](), dict[int, bytes]()
-    until_s = -1.0
+    until_s, checks = -1.0, dict[int, Detections]()
     for piece in pieces:
         offset_s, seen = piece.start_s - first.start_s, piece.seen
         repeated = int(np.searchsorted(seen.times_s + offset_s, until_s - 1e-3))
@@ -150,6 +150,7 @@ def _joined(name: str, pieces: Sequence[Piece]) -> Recording:
         times_s.append(seen.times_s[repeated:] + offset_s)
         frames += seen.frames[repeated:]
         examples |= {samples.start + n - repeated: jpeg for n, jpeg in seen.examples.items() if n >= repeated}
+        checks |= {samples.start + n - repeated: found for n, found in seen.checks.items() if n >= repeated}
         covered += [(a + offset_s, b + offset_s) for a, b in _stretches(seen.coverage or Coverage(still_s))]
         until_s = max(until_s, offset_s + max(piece.length_s, 0.01))
     # A name's time is rounded to the second, and a time-lapse's beat is uneven.
@@ -166,6 +167,7 @@ def _joined(name: str, pieces: Sequence[Piece]) -> Recording:
         Coverage(float(ends_s[-1]), gaps),
         first.start,
         examples,
+        checks,
     )
     return Recording(name, whole, placed)
 

@@ -35,5 +35,5 @@ def time_budget(timelines: Sequence[Timeline]) -> Budget:
         observed_s=float(weights.sum()) if timed else 0.0,
         mean_counts=by_behavior(totals / weights.sum()),
         cow_seconds=by_behavior(totals) if timed else None,
-        shares=by_behavior(totals / totals.sum()) if totals.any() else None,
+        shares=by_behavior(totals / totals[~timelines[0].kinds].sum()) if totals.any() else None,
     )

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import heapq
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
 
-from cbr_yolo.data.behaviors import EATING, LYING, STANDING, WALKING
+from cbr_yolo.data.behaviors import EATING, STANDING, WALKING, is_lying
 from cbr_yolo.tracking.tracks import runs_of, window_mean
 
 WALKING_SPEED = 0.05
@@ -18,6 +19,8 @@ SMOOTH_S = 1.5
 SHORTEST_BOUT_S = 1.5
 SHORTEST_POSTURE_S = 10.0
 """A cow cannot lie down and rise again, or rise and lie down again, in less."""
+CHANGE_COST_S = 2.0
+"""The seconds of certain evidence that it takes to change a cow's posture."""
 
 
 def label_track(
@@ -29,16 +32,16 @@ def label_track(
     classes: Sequence[str],
 ) -> np.ndarray:
     """The index into `classes` for each sample of one track. `speed` is NaN where it is unknown."""
-    standing, walking, eating, lying = (
-        classes.index(name) if name in classes else -1 for name in (STANDING, WALKING, EATING, LYING)
+    standing, walking, eating = (
+        classes.index(name) if name in classes else -1 for name in (STANDING, WALKING, EATING)
     )
-    looks = window_mean(times_s, scores, SMOOTH_S)
-    down = np.zeros(len(looks), bool)
-    if lying >= 0:
-        # Posture comes first: the other classes divide one cow on her feet among themselves.
-        down = (2 * looks[:, lying] > looks.sum(1)) & ~(speed > BRISK_SPEED)
-        down = merge_short_bouts(down, durations_s, SHORTEST_POSTURE_S, SHORTEST_BOUT_S)
-        looks[:, lying] = -1
+    looks, lies = window_mean(times_s, scores, SMOOTH_S), np.array([is_lying(name) for name in classes])
+    # Posture comes first: the other classes divide one cow on her feet among themselves.
+    evidence = np.where(speed > BRISK_SPEED, -1, 2 * looks[:, lies].sum(1) / looks.sum(1).clip(1e-6) - 1)
+    down = steady_posture(evidence, durations_s)
+    down = merge_short_bouts(down, durations_s, SHORTEST_POSTURE_S, SHORTEST_BOUT_S)
+    lying = np.where(lies, looks, -1).argmax(1)
+    looks[:, lies] = -1
 
     moving = np.zeros(len(looks), bool)
     if standing >= 0 and walking >= 0:
@@ -55,6 +58,26 @@ def label_track(
             labels[start:stop], durations_s[start:stop], SHORTEST_BOUT_S, SHORTEST_BOUT_S
         )
     return labels
+
+
+def steady_posture(evidence: np.ndarray, durations_s: np.ndarray) -> np.ndarray:
+    """Whether she lies, from evidence between -1 and 1: the best path, where each change has a cost.
+
+    A half-hidden cow looks a little more like one posture for a while, and then like the other. That is
+    not enough to pay for a change, and a few seconds of a clear view are.
+    """
+    runs = runs_of(evidence > 0)
+    if len(runs) < 2:
+        return evidence > 0
+    sums = np.add.reduceat(evidence * durations_s, [start for start, _ in runs]).tolist()
+    # Viterbi with two states: `lead` is how far the best path that ends lying is ahead of the other.
+    leads = list(
+        itertools.accumulate(sums, lambda lead, run: min(max(lead, -CHANGE_COST_S), CHANGE_COST_S) + run)
+    )
+    down = [leads.pop() > 0]
+    for lead in reversed(leads):
+        down.append(lead > 0 if abs(lead) > CHANGE_COST_S else down[-1])
+    return np.repeat(down[::-1], [stop - start for start, stop in runs])
 
 
 def merge_short_bouts(

@@ -7,31 +7,41 @@ from collections.abc import Sequence
 import numpy as np
 
 from cbr_yolo.behavior.result import Section
+from cbr_yolo.behavior.trust import verdict
+from cbr_yolo.runtime.card import ModelCard
 from cbr_yolo.tracking.tracks import SPARSE_S, too_far_apart
+
+TEACH_IT = "Teach it this camera: run `cbr-yolo adapt` on the footage, which says which frames to click."
 
 
 def _listed(names: Sequence[str]) -> str:
     return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
 
 
-def run_notes(sections: Sequence[Section], walking_left_out: bool) -> list[str]:
+def run_notes(sections: Sequence[Section], walking_left_out: bool, card: ModelCard) -> list[str]:
     """In order of weight."""
     notes, timelines = [], [timeline for section in sections for timeline in section.timelines]
-    if doubted := [section for section in sections if section.beyond_model]:
-        signs = dict.fromkeys(sign.name for section in doubted for sign in section.signs if not sign.fine)
+    doubted = [section for section in sections if section.beyond_model]
+    notes += [
+        f"{section.name}: this camera is beyond the model, so its figures cannot be relied on: "
+        f"{verdict(section.signs)}."
+        for section in doubted[:3]
+    ]
+    if doubted[3:]:
+        notes.append(f"So are {_listed([section.name for section in doubted[3:]])}.")
+    if doubted:
+        notes.append(TEACH_IT)
+    if empty := [s.name for s in sections if not s.budget.shares and not s.beyond_model]:
+        notes.append(f"{_listed(empty)}: no cows were found. If there are some: {TEACH_IT}")
+    pieces = [piece for timeline in timelines for piece in timeline.pieces]
+    if "replaces" in card.about and (older := [p.name for p in pieces if p.seen.model != card.sha256]):
         notes.append(
-            f"{_listed([section.name for section in doubted])}: this camera looks beyond the model "
-            f"(poor signs: {', '.join(signs)}). Do not rely on these figures. "
-            "Next step: run `cbr-yolo adapt` on this footage."
-        )
-    if empty := [section.name for section in sections if not section.budget.shares]:
-        notes.append(
-            f"{_listed(empty)}: no cows were found. If there are some, run `cbr-yolo adapt` on this footage."
+            f"{_listed(older)}: analyzed with an earlier release's model, which misses many cows in barns. "
+            "Counts may rise where the new model begins. To analyze everything again, use a new --out."
         )
     notes += [
         f"{piece.name} is {piece.seen.coverage.damage}. The results cover what could be read."
-        for timeline in timelines
-        for piece in timeline.pieces
+        for piece in pieces
         if piece.seen.coverage and piece.seen.coverage.damage
     ]
     if walking_left_out:

@@ -10,7 +10,7 @@ import numpy as np
 from cbr_yolo.behavior.pictures import annotated
 from cbr_yolo.behavior.result import BehaviorRun, Section
 from cbr_yolo.behavior.zones import Zones
-from cbr_yolo.data.behaviors import BEHAVIORS
+from cbr_yolo.data.behaviors import BEHAVIORS, is_kind_of_lying
 from cbr_yolo.media.clock import clock_text
 from cbr_yolo.media.footage import spread
 from cbr_yolo.media.photos import from_jpeg, to_jpeg
@@ -45,6 +45,7 @@ def write_report(run: BehaviorRun, card: ModelCard, zones: Zones, zone: ZoneInfo
         run=run,
         card=card,
         classes=classes,
+        kinds=list(filter(is_kind_of_lying, classes)),
         missing=[name for name in BEHAVIORS if name not in classes],
         colors=class_colors(classes),
         views=[
@@ -59,7 +60,7 @@ def _view(section: Section, zone: ZoneInfo | None) -> dict[str, Any]:
     first = section.timelines[0]
     coverage = first.observation.coverage
     if coverage is None:
-        counts = np.concatenate([timeline.counts for timeline in section.timelines])
+        counts = np.concatenate([timeline.counts for timeline in section.timelines]) * ~first.kinds
         chart = stacked_counts(np.arange(len(counts)), np.ones(len(counts)), counts, len(counts))
         return {"section": section, "coverage": None, "chart": chart, "bouts": [], "lanes": {}, "start": None}
 
@@ -78,7 +79,7 @@ def _view(section: Section, zone: ZoneInfo | None) -> dict[str, Any]:
         "section": section,
         "coverage": coverage,
         "chart": stacked_counts(
-            first.observation.times_s, first.durations_s, first.counts, coverage.length_s
+            first.observation.times_s, first.durations_s, first.counts * ~first.kinds, coverage.length_s
         ),
         "bouts": bouts,
         "lanes": lanes,

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cbr_yolo.data.behaviors import BEHAVIORS
+from cbr_yolo.data.behaviors import BEHAVIORS, is_kind_of_lying
 from cbr_yolo.metrics.hours import Periods
 from cbr_yolo.runs.files import write_csv
 
@@ -23,7 +23,8 @@ def write_periods(out: Path, hours: Periods, classes: Sequence[str]) -> None:
 
     def rows(periods: Periods) -> Iterator[Sequence[object]]:
         for key, (observed_s, *cow_seconds) in periods.items():
-            own, total = dict(zip(classes, map(float, cow_seconds), strict=True)), float(sum(cow_seconds))
+            own = dict(zip(classes, map(float, cow_seconds), strict=True))
+            total = sum(seconds for name, seconds in own.items() if not is_kind_of_lying(name))
             for name in dict.fromkeys([*BEHAVIORS, *classes]):
                 figures = (
                     (own[name] / total if total else None, own[name] / observed_s, own[name])

@@ -35,3 +35,9 @@ class BehaviorRun:
     sections: list[Section]
     notes: list[str]
     skipped: list[InputError]
+
+    @property
+    def beyond_model(self) -> bool:
+        """Whether `budget` takes in a camera that failed the check, and so should not be relied on."""
+        videos = [section for section in self.sections if section.timelines[0].is_video]
+        return any(section.beyond_model for section in videos or self.sections)

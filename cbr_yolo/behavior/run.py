@@ -6,15 +6,17 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from cbr_yolo.behavior import sampling
 from cbr_yolo.behavior.archive import join_recordings
 from cbr_yolo.behavior.budget import time_budget
-from cbr_yolo.behavior.job import ObserveJob
+from cbr_yolo.behavior.check import files_to_check
+from cbr_yolo.behavior.job import Models, ObserveJob
 from cbr_yolo.behavior.notes import run_notes
-from cbr_yolo.behavior.observation import Observation, load_photo
+from cbr_yolo.behavior.observation import Observation
 from cbr_yolo.behavior.page import MOST_PICTURES, write_report
 from cbr_yolo.behavior.pictures import write_annotated
 from cbr_yolo.behavior.result import BehaviorRun, Section
@@ -22,8 +24,7 @@ from cbr_yolo.behavior.tables import TABLES, write_tables
 from cbr_yolo.behavior.timeline import Timeline, build_timeline
 from cbr_yolo.behavior.trust import weigh_evidence
 from cbr_yolo.behavior.zones import Zones, read_zones
-from cbr_yolo.cores import core_count
-from cbr_yolo.data.behaviors import BEHAVIORS, STANDING, WALKING, behavior_name
+from cbr_yolo.data.behaviors import BEHAVIORS, STANDING, WALKING, behavior_name, counted_classes
 from cbr_yolo.errors import InputError
 from cbr_yolo.media.ahead import Prefetch
 from cbr_yolo.media.clock import parse_zone
@@ -35,7 +36,7 @@ from cbr_yolo.runs.folder import RunFolder, earlier_run
 from cbr_yolo.runs.inputs import ANNOTATED, check_start, find_footage
 from cbr_yolo.runtime.card import ModelCard
 from cbr_yolo.runtime.detector import Detector
-from cbr_yolo.runtime.load import DEFAULT, TEACHER, load_detector, portable
+from cbr_yolo.runtime.load import DEFAULT, HALF, TEACHER, load_detector, portable, second_look
 
 REPORT = "report.html"
 PHOTOS = "Photos"
@@ -78,11 +79,9 @@ def analyze_behavior(
 
     detector = weights
     if isinstance(detector, str | Path):
-        # Half of the cores are left to the decoder.
-        threads = max(1, core_count() // 2)
         frames = lambda: some_frames(files)  # noqa: E731
         detector = load_detector(
-            detector, device=device, side_px=side_px, threads=threads, frames=frames, progress=progress
+            detector, device=device, side_px=side_px, threads=HALF, frames=frames, progress=progress
         )
     card, classes = detector.card, behavior_classes(detector.card, weights)
     no_walking = chosen and every_s == sampling.ARCHIVE_EVERY_S
@@ -96,35 +95,40 @@ def analyze_behavior(
         "start": began,
         "timezone": timezone,
     }
+    # A folder that the former shipped model began goes on under this one, at this one's size.
+    replaced = [*card.about.get("replaces", [])]
+    if (earlier := earlier_run(out).get("settings", {})).get("model") in replaced:
+        replaced.append(earlier["side_px"])
     folder = RunFolder(
-        out, "behavior", settings, [*TABLES, REPORT, ANNOTATED], default_every_s=every_s if chosen else None
+        out,
+        "behavior",
+        settings,
+        [*TABLES, REPORT, ANNOTATED],
+        replaced,
+        default_every_s=every_s if chosen else None,
     )
-    if announce and not scheduler:
-        stored = folder.stored_paths()
-        if sentence := sampling.estimate(
-            [path for path in files if path not in stored], lengths_s, detector, every_s
-        ):
-            announce(sentence)
+    stored = folder.stored_paths()
+    new_files = [path for path in files if path not in stored]
+    if (
+        announce
+        and not scheduler
+        and (sentence := sampling.estimate(new_files, lengths_s, detector, every_s))
+    ):
+        announce(sentence)
     shown = [*spread(list(filter(is_photo, files)), EXAMPLE_PHOTOS), *spread(list(lengths_s), MOST_PICTURES)]
-    job = ObserveJob(detector, every_s, areas, frozenset(shown))
+    models = Models(detector, second_look(detector))
+    # A stored file is done again only if it has changed, and then its second look is replaced too.
+    checked = files_to_check(new_files) | files_to_check(files)
+    job = ObserveJob(models, every_s, areas, frozenset(shown), checked)
     position = {path: n for n, path in enumerate(files)}
     if not scheduler:
         job = replace(
-            job, photos=Prefetch(lambda path: load_photo(path, card.side_px), list(filter(is_photo, files)))
-        )
-        job = replace(
-            job, on_share=lambda path, share: progress("Finding cows", position[path] + share, len(files))
+            job,
+            photos=Prefetch(partial(job.read_photo, side_px=card.side_px), list(filter(is_photo, files))),
+            on_share=lambda path, share: progress("Finding cows", position[path] + share, len(files)),
         )
     elif isinstance(weights, str | Path):
-        job = replace(
-            job,
-            detector=(
-                ("weights", portable(weights)),
-                ("device", device),
-                ("side_px", side_px),
-                ("threads", 1),
-            ),
-        )
+        job = replace(job, models=(("weights", portable(weights)), ("device", device), ("side_px", side_px)))
     results, skipped = run_batch(
         folder, files, job, scheduler, lambda done: progress("Finding cows", done, len(files))
     )
@@ -135,10 +139,10 @@ def analyze_behavior(
     videos, photos = ([t for t in timelines if t.is_video == wanted] for wanted in (True, False))
     groups = {video.source: [video] for video in videos} | ({PHOTOS: photos} if photos else {})
     sections = [
-        Section(name, group, time_budget(group), weigh_evidence(group, areas, head_count))
+        Section(name, group, time_budget(group), weigh_evidence(group, areas, head_count, card))
         for name, group in groups.items()
     ]
-    notes = run_notes(sections, no_walking)
+    notes = run_notes(sections, no_walking, card)
     if folder.earlier:
         notes.append(
             "This folder held a run with the same settings. Its results are kept, and included here."
@@ -176,7 +180,7 @@ def analyze_behavior(
 def behavior_classes(card: ModelCard, subject: object) -> list[str]:
     """A model's classes in our spelling. One that knows no behavior is refused."""
     classes = [behavior_name(name) for name in card.classes]
-    if not set(classes) & set(BEHAVIORS):
+    if not set(counted_classes(classes)) & set(BEHAVIORS):
         shown = ", ".join(card.classes[:5]) + (", ..." if len(classes) > 5 else "")
         raise InputError(
             subject, f"has no behavior classes ({', '.join(BEHAVIORS)}): its classes are {shown}"
@@ -192,6 +196,7 @@ def _source_facts(timelines: Sequence[Timeline]) -> list[dict[str, Any]]:
             "path": piece.path,
             "size": piece.seen.size,
             "samples": len(piece.samples),
+            "model": piece.seen.model,
             "coverage": piece.seen.coverage
             and {
                 **asdict(piece.seen.coverage),

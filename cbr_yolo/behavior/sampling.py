@@ -16,12 +16,15 @@ from cbr_yolo.media.files import is_photo
 from cbr_yolo.media.photos import read_reduced
 from cbr_yolo.media.video import Video
 from cbr_yolo.report.pages import span_text
+from cbr_yolo.runtime.accurate import AccurateDetector
 from cbr_yolo.runtime.detector import Detector
+from cbr_yolo.runtime.follow import PATCHES_PER_S
+from cbr_yolo.runtime.frames import FramePlan, plan_frames
 
 EVERY_S, ARCHIVE_EVERY_S, TEACHER_EVERY_S = 0.5, 60.0, 300.0
 DAY_S = 86400
 WORTH_ESTIMATING_S, WORTH_ESTIMATING_FILES = 120, 100
-PROBE = 9
+PROBE = 6
 
 
 def declared_lengths(files: Sequence[Path]) -> dict[Path, float]:
@@ -48,24 +51,25 @@ def estimate(
     photos, footage_s = list(filter(is_photo, files)), sum(lengths_s.get(path, 0) for path in files)
     if footage_s < WORTH_ESTIMATING_S and len(files) < WORTH_ESTIMATING_FILES:
         return None
-    side_px, total_s = detector.card.side_px, 0.0
+    plan, total_s = plan_frames(detector, every_s), 0.0
     longest = sorted((path for path in files if path in lengths_s), key=lambda path: -lengths_s[path])[:1]
+    shots = (shot for path in longest for shot in Video(path).shots(every_s))
     probes = [
-        (
-            footage_s / every_s,
-            (image for path in longest for _, image in Video(path).sample(every_s, side_px)),
-        ),
-        (len(photos), (read_reduced(path, side_px)[0] for path in photos)),
+        (footage_s / every_s, plan, (shot.pixels(plan.detector.card.side_px) for shot in shots)),
+        (len(photos), FramePlan(detector), (read_reduced(path, detector.card.side_px)[0] for path in photos)),
     ]
-    for count, images in probes:
+    for count, own_plan, images in probes:
         moments_s = []
         # On a thread, as in the run itself, which then reuses the decoder's memory.
         with contextlib.suppress(InputError), contextlib.closing(images):
             for image in read_ahead(itertools.islice(images, PROBE), 1):
-                detector(image)
+                if not own_plan.follows:
+                    own_plan.detector(image)
                 moments_s.append(time.perf_counter())
         moments_s = moments_s[len(moments_s) > 2 :]  # the second frame was decoded while the model compiled
         total_s += count * (moments_s[-1] - moments_s[0]) / max(1, len(moments_s) - 1) if moments_s else 0
+    if plan.follows and isinstance(detector, AccurateDetector):
+        total_s += footage_s * PATCHES_PER_S * detector.time_a_patch()
     parts = [f"{span_text(footage_s)} of video at one frame every {span_text(every_s)}"] * bool(footage_s)
     parts += [f"{len(photos)} photos"] * bool(photos)
     return f"Estimated time: about {span_text(max(1, round(total_s)))}, for {' and '.join(parts)}."

@@ -13,6 +13,7 @@ from cbr_yolo.behavior.archive import Piece, Recording
 from cbr_yolo.behavior.labels import label_track
 from cbr_yolo.behavior.observation import Observation
 from cbr_yolo.behavior.zones import Zones
+from cbr_yolo.data.behaviors import LYING, counted_classes, is_kind_of_lying, is_lying
 from cbr_yolo.data.detections import Detections
 from cbr_yolo.tracking.tracks import build_tracks, runs_of, speeds
 
@@ -60,10 +61,22 @@ class Timeline:
 
     @cached_property
     def counts(self) -> np.ndarray:
-        """Cows at each sample, by class."""
+        """Cows at each sample, by class. Those of a kind of lying are under `lying` too."""
         counts = np.zeros((len(self.durations_s), len(self.classes)), int)
         np.add.at(counts, (self.sightings["sample"], self.sightings["label"]), 1)
+        if self.kinds.any():
+            counts[:, self.classes.index(LYING)] += counts[:, self.kinds].sum(1)
         return counts
+
+    @cached_property
+    def kinds(self) -> np.ndarray:
+        """Which classes are kinds of lying."""
+        return np.array([is_kind_of_lying(name) for name in self.classes])
+
+    @cached_property
+    def cows(self) -> np.ndarray:
+        """Cows at each sample."""
+        return np.bincount(self.sightings["sample"], minlength=len(self.durations_s))
 
     def at(self, sample: int) -> np.ndarray:
         """The sightings of one sample."""
@@ -76,12 +89,15 @@ class Timeline:
 
 def build_timeline(recording: Recording, model_classes: Sequence[str], zones: Zones) -> Timeline:
     """Track and label. Model classes that share a name, as `eat` and `feeding` come to, are pooled."""
-    observation, classes = recording.observation, list(dict.fromkeys(model_classes))
+    observation, classes = recording.observation, counted_classes(model_classes)
     pooling = np.equal.outer(list(model_classes), classes).astype(np.float32)
     times_s, size = observation.times_s, observation.size
     durations_s = observation.coverage.durations(times_s) if observation.coverage else np.zeros(1)
     frames = [Detections(found.boxes, found.scores @ pooling) for found in observation.frames]
 
+    # A lying bout goes on while she starts and stops ruminating, which has bouts of its own.
+    broad = np.array([classes.index(LYING if is_lying(name) else name) for name in classes])
+    kinds = {label for label, name in enumerate(classes) if is_kind_of_lying(name)}
     parts, bouts = [np.zeros(0, SIGHTING)], []
     for track in build_tracks(times_s, frames):
         boxes, times, durations = track.found.boxes, times_s[track.samples], durations_s[track.samples]
@@ -98,7 +114,10 @@ def build_timeline(recording: Recording, model_classes: Sequence[str], zones: Zo
             times, durations, track.found.scores, rows["speed"], zones.at_feed(boxes, size), classes
         )
         if len(rows) > 1:
-            bouts += _bouts(len(parts), np.where(inside, rows["label"], -1), times, durations)
+            labels = np.where(inside, rows["label"], -1)
+            bouts += _bouts(len(parts), np.where(inside, broad[labels], -1), times, durations)
+            if kinds:
+                bouts += [b for b in _bouts(len(parts), labels, times, durations) if b.label in kinds]
         parts.append(rows[inside])
     sightings = np.concatenate(parts)
     sightings = sightings[sightings["sample"].argsort(kind="stable")]

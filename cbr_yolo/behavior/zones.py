@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from cbr_yolo.data.boxes import areas, centers
+from cbr_yolo.data.boxes import centers, share_inside
 from cbr_yolo.errors import InputError, reading
 from cbr_yolo.settings import read_yaml
 
@@ -64,10 +64,7 @@ class Zones:
         """Whether each box reaches into the feed zone, or None if there is no such zone."""
         if "feed" not in self.polygons:
             return None
-        total = cv2.integral(self._mask("feed", size))
-        cells = (boxes / np.tile(size, 2) * _GRID).round().astype(int).clip(0, _GRID)
-        x1, y1, x2, y2 = cells.T
-        return total[y2, x2] - total[y1, x2] - total[y2, x1] + total[y1, x1] > AT_FEED * areas(cells)
+        return share_inside(boxes / np.tile(size, 2) * _GRID, self._mask("feed", size)) > AT_FEED
 
 
 def read_zones(path: Path) -> Zones:

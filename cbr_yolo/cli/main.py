@@ -82,7 +82,8 @@ def behavior(
 
 
 def _summarize(run: "BehaviorRun", truth: dict[str, float] | None = None) -> None:
-    for name, share in (run.budget.shares or {}).items():
+    shares = None if run.beyond_model else run.budget.shares
+    for name, share in (shares or {}).items():
         known = f"   (in the scene: {truth[name]:.0%})" if truth else ""
         typer.echo(f"{name:<10}{share:>5.0%}{run.budget.mean_counts[name]:>6.1f} cows{known}")
     for note in run.notes:
@@ -123,18 +124,25 @@ def adapt(
     inputs: Inputs,
     out: Out,
     labels: Annotated[
-        Path | None, typer.Option(metavar="DATASET", help="Corrected frames, as a YOLO dataset.")
+        Path | None, typer.Option(metavar="FILE", help="A table of clicked cows, or a YOLO dataset.")
     ] = None,
     weights: Weights = "behavior",
-    minutes: Annotated[float, typer.Option(min=0.01, help="The most time to spend on fine-tuning.")] = 6.0,
+    minutes: Annotated[float, typer.Option(min=0.01, help="The most time to spend on the fast model.")] = 6.0,
     device: Device = "cpu",
 ) -> None:
-    """Fit the model to your cameras, with no labelling."""
+    """Teach the model your cameras, from a click on each cow in a few frames."""
     from cbr_yolo.adapt.run import adapt_to_farm
 
     with showing_progress() as progress:
         result = adapt_to_farm(
-            inputs, out, labels=labels, weights=weights, minutes=minutes, device=device, progress=progress
+            inputs,
+            out,
+            labels=labels,
+            weights=weights,
+            minutes=minutes,
+            device=device,
+            progress=progress,
+            announce=announce,
         )
     typer.echo(result.summary)
     finish(result.skipped)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cv2
 import numpy as np
 
 
@@ -39,6 +40,13 @@ def iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 def covered(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """The share of each box of `a` that lies inside each box of `b`."""
     return intersections(a, b) / np.maximum(areas(a)[:, None], 1e-9)
+
+
+def share_inside(boxes: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """The share of each box, in the mask's pixels, where the mask's bytes are 1."""
+    cells, total = boxes.round().astype(int).clip(0, frame_box(mask)), cv2.integral(mask)
+    x1, y1, x2, y2 = cells.T
+    return (total[y2, x2] - total[y1, x2] - total[y2, x1] + total[y1, x1]) / areas(cells).clip(1)
 
 
 def match(overlaps: np.ndarray, least: float) -> list[tuple[int, int]]:

@@ -14,7 +14,7 @@ from zoneinfo import ZoneInfo
 
 import polars as pl
 
-from cbr_yolo.data.behaviors import BEHAVIORS
+from cbr_yolo.data.behaviors import BEHAVIORS, is_kind_of_lying
 from cbr_yolo.errors import InputError, reading
 from cbr_yolo.herd.cows import cow_ids, cow_key
 from cbr_yolo.herd.database import day_number, farm_zone, open_herd, row_id, setting
@@ -184,6 +184,7 @@ def _hours(samples: pl.DataFrame, zone: ZoneInfo | None) -> Periods:
         name
         for name in samples.columns
         if name not in (*BEHAVIORS, "source", "time_s", "clock", "duration_s", "camera")
+        and not is_kind_of_lying(name)
     ]
     for (camera,), own in samples.group_by(
         "camera" if "camera" in samples else "source", maintain_order=True
@@ -208,7 +209,8 @@ def store_hours(
         observed_s, *cow_seconds = sums.tolist()
         moment, own = datetime.fromisoformat(start), dict(zip(classes, cow_seconds, strict=False))
         when = moment.timestamp(), day_number(moment.date()), moment.hour
-        total = sum(seconds for seconds in cow_seconds if seconds == seconds)
+        twice = sum(seconds for name, seconds in own.items() if is_kind_of_lying(name))
+        total = sum(seconds for seconds in cow_seconds if seconds == seconds) - twice
         rows.append(
             (
                 pen or camera,

@@ -14,8 +14,10 @@ from pathlib import Path
 
 from cbr_yolo.bcs.findings import PASSES
 from cbr_yolo.bcs.models import ColorModels
+from cbr_yolo.behavior.job import Models
 from cbr_yolo.behavior.periods import read_hours, write_periods
 from cbr_yolo.behavior.tables import TABLES
+from cbr_yolo.data.behaviors import counted_classes
 from cbr_yolo.errors import InputError
 from cbr_yolo.herd.database import farm_zone, open_herd, setting
 from cbr_yolo.media.clock import parse_zone
@@ -26,7 +28,7 @@ from cbr_yolo.monitor.cameras import BEHAVIOR, read_cameras
 from cbr_yolo.monitor.watchers import BehaviorWatcher, PassWatcher, Watcher
 from cbr_yolo.runs.folder import RunFolder
 from cbr_yolo.runs.inputs import CROPS
-from cbr_yolo.runtime.load import load_detector
+from cbr_yolo.runtime.load import load_detector, second_look
 
 WRITE_EVERY_S, SUMMARIZE_EVERY_S = 2.0, 20.0
 WAITING_FRAMES = 6
@@ -52,14 +54,17 @@ def watch(
     timezone = timezone or own_zone
     zone, hours = farm_zone(db, timezone) if db else parse_zone(timezone), Periods()
     detector = functools.cache(lambda weights: load_detector(weights, device=device))
+    models = functools.cache(lambda weights: Models(detector(weights), second_look(detector(weights))))
     start = datetime.now(UTC)
     watchers: list[Watcher] = [
-        BehaviorWatcher(camera, out, start, zone, detector(camera.weights), hours)
+        BehaviorWatcher(camera, out, start, zone, models(camera.weights), hours)
         if camera.task == BEHAVIOR
         else PassWatcher(camera, out, start, zone, ColorModels(detector(camera.locator), camera.scorer))
         for camera in listed
     ]
-    class_lists = {tuple(dict.fromkeys(one.classes)) for one in watchers if isinstance(one, BehaviorWatcher)}
+    class_lists = {
+        tuple(counted_classes(one.classes)) for one in watchers if isinstance(one, BehaviorWatcher)
+    }
     if len(class_lists) > 1:
         raise InputError(
             cameras, "its behavior cameras' models must have the same classes, in the same order"
@@ -88,15 +93,16 @@ def watch(
     def summarize() -> None:
         if classes:
             write_periods(out, hours, classes)
-        doubted = [
-            w.camera.name for w in watchers if isinstance(w, BehaviorWatcher) and w.evidence.beyond_model
-        ]
+        doubted = {
+            w.camera.name: why for w in watchers if isinstance(w, BehaviorWatcher) and (why := w.complaint)
+        }
         for name in sorted({*doubted} - warned):
             announce(
-                f"{name}: this camera looks beyond the model. Run `cbr-yolo adapt` on a recording of it."
+                f"{name}: this camera is beyond the model: {doubted[name]}. "
+                "Run `cbr-yolo adapt` on a recording of it."
             )
         warned.update(doubted)
-        folder.finish([], cameras=counts, started=start.isoformat(), beyond_model=doubted)
+        folder.finish([], cameras=counts, started=start.isoformat(), beyond_model=list(doubted))
         if db:
             _store(db, watchers, announce)
 

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 import sqlite3
 from abc import ABC, abstractmethod
+from collections import deque
 from datetime import UTC, datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -15,12 +17,15 @@ from cbr_yolo.bcs.findings import PASS_COLUMNS, PASSES, pass_row
 from cbr_yolo.bcs.models import ColorModels, scorer_facts
 from cbr_yolo.bcs.passes import LOST_S, Pass, PassFinder
 from cbr_yolo.behavior.archive import Piece, Recording
+from cbr_yolo.behavior.check import CHECK_EVERY_S, CHECK_PX, Comparison
+from cbr_yolo.behavior.job import Models
 from cbr_yolo.behavior.observation import Observation, in_pixels
 from cbr_yolo.behavior.run import behavior_classes
 from cbr_yolo.behavior.tables import GAP_COLUMNS, GAPS, SAMPLES, gap_row, sample_columns, sample_rows
 from cbr_yolo.behavior.timeline import build_timeline
-from cbr_yolo.behavior.trust import RunningEvidence, weigh_evidence
+from cbr_yolo.behavior.trust import click_signs, compare_checked, head_count_signs, second_look_signs, verdict
 from cbr_yolo.behavior.zones import Zones, read_zones
+from cbr_yolo.data.behaviors import counted_classes
 from cbr_yolo.data.detections import Detections
 from cbr_yolo.herd.runs import Sighting, store_hours, store_passes
 from cbr_yolo.media.clock import clock_text
@@ -29,13 +34,13 @@ from cbr_yolo.media.timing import GAP_S, Coverage
 from cbr_yolo.metrics.hours import Periods, add_hours
 from cbr_yolo.monitor.cameras import Camera
 from cbr_yolo.runs.files import append_csv
-from cbr_yolo.runtime.detector import Detector
+from cbr_yolo.runtime.frames import plan_frames
 from cbr_yolo.runtime.still import WhenChanged
 
 SETTLE_S, CONTEXT_S = 5.0, 15.0
 """A sample is written once this much has followed it, and is labelled with this much before it."""
-REMEMBERED_WRITES = 40_000
-"""About a day, so that one poor night does not decide whether a camera is trusted."""
+REMEMBERED_S = 86400
+"""So that one poor night does not decide whether a camera is trusted."""
 
 
 class Watcher(ABC):
@@ -85,24 +90,40 @@ class BehaviorWatcher(Watcher):
         out: Path,
         start: datetime,
         zone: ZoneInfo | None,
-        detector: Detector,
+        models: Models,
         hours: Periods,
     ) -> None:
         super().__init__(camera, out, start, zone)
-        self.detect, self.side_px, self.hours = WhenChanged(detector), detector.card.side_px, hours
-        self.classes = behavior_classes(detector.card, camera.weights)
+        self.detect, self.hours = plan_frames(models.detector, camera.every_s).start(), hours
+        self.card, self.second_look = models.detector.card, models.second_look
+        self.classes = behavior_classes(self.card, camera.weights)
         self.zones = read_zones(Path(camera.zones)) if camera.zones else Zones()
         self._size: tuple[int, int] | None = None
         self._window: list[tuple[float, Detections]] = []
         self._written_s = -1.0
-        self.evidence = RunningEvidence(REMEMBERED_WRITES)
+        self._checked_s = -math.inf
+        self._checks: dict[float, Detections] = {}
+        self._comparisons: deque[Comparison] = deque(maxlen=round(REMEMBERED_S / CHECK_EVERY_S))
+        self._cows: deque[int] = deque(maxlen=round(REMEMBERED_S / camera.every_s))
+
+    @property
+    def complaint(self) -> str | None:
+        """Why this camera's figures cannot be relied on, over about the last day. None if they can."""
+        signs = second_look_signs(self._comparisons) + click_signs(self.card)
+        if self._cows:
+            signs += head_count_signs(np.array(self._cows), self.camera.head_count)
+        return verdict(signs)
 
     def _see(self, shot: Shot) -> None:
         if self._size is None:  # boxes stay in these pixels if the resolution changes
             self._size = shot.size
             self.zones.check(shot.size)
-        image = shot.pixels(self.side_px)
-        self._window.append((shot.time_s, in_pixels(self.detect(image), image, self._size)))
+        self._window.append(
+            (shot.time_s, self.detect(shot.time_s, shot.pixels).scaled(np.tile(self._size, 2)))
+        )
+        if self.second_look and shot.time_s - self._checked_s >= CHECK_EVERY_S:
+            image, self._checked_s = shot.pixels(CHECK_PX), shot.time_s
+            self._checks[shot.time_s] = in_pixels(self.second_look(image), image, self._size)
 
     def write(self, now_s: float) -> None:
         times_s, every_s = np.array([time_s for time_s, _ in self._window]), self.camera.every_s
@@ -114,11 +135,14 @@ class BehaviorWatcher(Watcher):
             for i in np.flatnonzero(np.diff(times_s) > self.longest_step_s)
         ]
         frames = [found for _, found in self._window]
-        seen = Observation(self._size, times_s, frames, Coverage(times_s[-1] + every_s, gaps), self.start, {})
+        checks = {n: self._checks.pop(times_s[n]) for n in due.tolist() if times_s[n] in self._checks}
+        coverage = Coverage(times_s[-1] + every_s, gaps)
+        seen = Observation(self._size, times_s, frames, coverage, self.start, {}, checks)
         piece = Piece(self.out, self.camera.name, seen, self.start, samples=range(due[0], due[-1] + 1))
         timeline = build_timeline(Recording(self.camera.name, seen, [piece]), self.classes, self.zones)
         append_csv(self.out / SAMPLES, sample_columns(timeline.classes), sample_rows(timeline, self.zone))
-        self.evidence.add(weigh_evidence([timeline], self.zones, self.camera.head_count))
+        self._comparisons.extend(compare_checked(timeline, self.zones).values())
+        self._cows.extend(timeline.cows[due].tolist())
         moments_s = self.start.timestamp() + times_s[due]
         add_hours(
             self.hours,
@@ -133,8 +157,10 @@ class BehaviorWatcher(Watcher):
 
     def store(self, db: sqlite3.Connection) -> None:
         own = [(key, sums) for key, sums in self.hours.items() if key[0] == self.camera.name][-48:]
-        classes, doubted = list(dict.fromkeys(self.classes)), [self.camera.name] * self.evidence.beyond_model
-        store_hours(db, dict(own), classes, self.camera.pen, self.camera.head_count, doubted)
+        doubted = [self.camera.name] if self.complaint else []
+        store_hours(
+            db, dict(own), counted_classes(self.classes), self.camera.pen, self.camera.head_count, doubted
+        )
 
 
 class PassWatcher(Watcher):

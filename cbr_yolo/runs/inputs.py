@@ -11,8 +11,8 @@ from cbr_yolo.errors import InputError
 from cbr_yolo.media.files import PHOTO_SUFFIXES, VIDEO_SUFFIXES, find_files
 from cbr_yolo.runs.folder import MANIFEST
 
-PICTURE_FOLDERS = "annotated", "dataset", "contact-sheets", "crops", "explained"
-ANNOTATED, DATASET, SHEETS, CROPS, EXPLAINED = PICTURE_FOLDERS
+PICTURE_FOLDERS = "annotated", "dataset", "contact-sheets", "crops", "explained", "to-click"
+ANNOTATED, DATASET, SHEETS, CROPS, EXPLAINED, TO_CLICK = PICTURE_FOLDERS
 """Where runs write copies of their footage."""
 
 

@@ -10,13 +10,20 @@ from typing import Any
 from cbr_yolo.errors import reading
 from cbr_yolo.runs.files import read_versioned, write_json
 
-FORMAT = 2
+FORMAT = 3
 CARD, GRAPH, CHECKPOINT, TENSORS = "card.json", "model.onnx", "model.pt", "model.safetensors"
+ENCODER, FAST = "encoder.onnx", "fast"
+"""In an accurate model's folder: its frozen encoder, and the folder of the YOLO distilled from it."""
+ACCURATE = "accurate"
 
 
 @dataclass(frozen=True)
 class ModelCard:
-    """`sha256` is that of the checkpoint. `about` is for people: data, recipe, figures, limits."""
+    """`sha256` is that of the checkpoint. `about` is for people: data, recipe, figures, limits.
+
+    Only an accurate model has a `threshold`, the heat from which a cow counts. It may have `fast`, the hash
+    of the YOLO that stands in for it on video, and `places`, where cows lie at the camera that it was taught.
+    """
 
     name: str
     classes: list[str]
@@ -26,6 +33,9 @@ class ModelCard:
     sha256: str
     about: dict[str, Any] = field(default_factory=dict)
     kind: str = "yolo"
+    threshold: float | None = None
+    fast: str | None = None
+    places: dict[str, Any] | None = None
 
     @classmethod
     def read(cls, folder: Path) -> ModelCard:

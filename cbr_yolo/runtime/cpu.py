@@ -14,18 +14,24 @@ FIXED_SHAPES = 2
 
 
 class CpuEngine:
-    """Compiles for each camera's exact size, which is fastest. Photos of many sizes share one build."""
+    """Compiles for each camera's exact size, which is fastest. Photos of many sizes share one build.
 
-    def __init__(self, graph: Path, threads: int = 0) -> None:
+    The input is an RGB image, or with `takes_image` off, a map of features with its channels last.
+    """
+
+    def __init__(
+        self, graph: Path, threads: int = 0, fixed_shapes: int = FIXED_SHAPES, takes_image: bool = True
+    ) -> None:
         stay_offline()
         import openvino as ov
 
-        self._core = ov.Core()
+        self._core, self._fixed_shapes = ov.Core(), fixed_shapes
         with reading(graph, RuntimeError):
             steps = ov.preprocess.PrePostProcessor(self._core.read_model(graph))
-        steps.input().tensor().set_element_type(ov.Type.u8).set_layout(ov.Layout("NHWC"))
-        steps.input().model().set_layout(ov.Layout("NCHW"))
-        steps.input().preprocess().convert_element_type(ov.Type.f32).scale(255.0)
+        if takes_image:
+            steps.input().tensor().set_element_type(ov.Type.u8).set_layout(ov.Layout("NHWC"))
+            steps.input().model().set_layout(ov.Layout("NCHW"))
+            steps.input().preprocess().convert_element_type(ov.Type.f32).scale(255.0)
         self._model = steps.build()
         # Left alone, OpenVINO picks bfloat16 on some CPUs, and boxes would differ between machines.
         # Pinned threads would fight the decoder for a core while another stood idle.
@@ -36,10 +42,11 @@ class CpuEngine:
         }
         self._requests: dict[tuple[int, ...], Any] = {}
 
-    def __call__(self, image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def __call__(self, image: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The network's outputs, which the next call overwrites."""
         shape = image.shape
-        if shape not in self._requests and len(self._requests) >= FIXED_SHAPES:
-            shape = (-1, -1, 3)
+        if shape not in self._requests and len(self._requests) >= self._fixed_shapes:
+            shape = (-1, -1, shape[2])
         if shape not in self._requests:
             model = self._model.clone()
             model.reshape([1, *shape])
@@ -47,4 +54,4 @@ class CpuEngine:
                 model, "CPU", self._options
             ).create_infer_request()
         outputs = self._requests[shape].infer(image[None], share_inputs=True, share_outputs=True)
-        return outputs[0][0], outputs[1][0]
+        return tuple(output[0] for output in outputs.to_tuple())

@@ -16,7 +16,7 @@ from cbr_yolo.runtime.card import ModelCard
 
 SSD_SAME_IOU = 0.45
 
-Engine = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+Engine = Callable[[np.ndarray], tuple[np.ndarray, ...]]
 """From height x width x 3 bytes to a network's two outputs.
 
 A YOLO's are distances (4 x cells) and logits (classes x cells). Others' are boxes and scores, by rows.

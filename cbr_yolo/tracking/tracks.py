@@ -18,7 +18,10 @@ from cbr_yolo.data.detections import SURE, Detections
 SPARSE_S = 2.0
 """With samples further apart than this, a cow may have left and another taken her place."""
 LOST_S = 4.0
-"""How long a cow may go unseen and keep her track."""
+"""How long a cow that is on the move may go unseen and keep her track."""
+HIDDEN_S = 60.0
+"""How long one that stays in her place may."""
+SAME_PLACE_IOU = 0.4
 SUPPORT_S = 2.5
 """A box counts when the track's mean confidence, this long either side, is at least `SUPPORTED`."""
 SUPPORTED = 0.25
@@ -64,8 +67,12 @@ def build_tracks(times_s: np.ndarray, frames: Sequence[Detections]) -> list[Trac
             continue
         everything = Detections.joined(frames[start:stop])
         samples = np.repeat(np.arange(start, stop), [len(frame) for frame in frames[start:stop]])
-        for rows in _link(times_s[start:stop], frames[start:stop]):
-            tracks += _supported_parts(times_s, (start, stop), samples[rows], everything[rows])
+        parts = [
+            part
+            for rows in _link(times_s[start:stop], frames[start:stop])
+            for part in _supported_parts(times_s, (start, stop), samples[rows], everything[rows])
+        ]
+        tracks += _rejoined(times_s, parts)
     return sorted(tracks, key=lambda track: (track.samples[0], track.found.boxes[0, 0]))
 
 
@@ -134,16 +141,63 @@ def _supported_parts(
     kept |= clear & (np.r_[clear[1:], False] | np.r_[False, clear[:-1]])
     seen = confidence > 0
 
-    def filled(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        return np.stack([np.interp(times_s[span[rows]], times_s[samples], column) for column in columns.T], 1)
-
     parts = [start + np.flatnonzero(seen[start:stop]) for start, stop in runs_of(kept) if kept[start]]
     return [
-        Track(span[rows], Detections(filled(rows, found.boxes), filled(rows, found.scores)), seen[rows])
+        _filled(times_s, samples[rows], found[rows])
         for part in parts
         if len(part)
-        for rows in [np.arange(part[0], part[-1] + 1)]
+        for rows in [np.searchsorted(samples, span[part])]
     ]
+
+
+def _filled(times_s: np.ndarray, samples: np.ndarray, found: Detections) -> Track:
+    """A track from the samples at which she was seen."""
+    span = np.arange(samples[0], samples[-1] + 1)
+    boxes, scores = (
+        np.stack([np.interp(times_s[span], times_s[samples], column) for column in columns.T], 1)
+        for columns in (found.boxes, found.scores)
+    )
+    return Track(span, Detections(boxes, scores), np.isin(span, samples))
+
+
+def _rejoined(times_s: np.ndarray, parts: Sequence[Track]) -> list[Track]:
+    """Join each track to one that ended in the same place shortly before, if that cow was staying put.
+
+    She was hidden, as by a cow that stood in front of her. One that was walking may have left.
+    """
+    cows: list[list[Track]] = []
+    waiting: list[list[Track]] = []
+    for part in sorted(parts, key=lambda part: part.samples[0]):
+        first = part.samples[0]
+        waiting = [cow for cow in waiting if times_s[first] - times_s[cow[-1].samples[-1]] <= HIDDEN_S]
+        ended = [cow for cow in waiting if cow[-1].samples[-1] < first]
+        last_boxes = np.array([cow[-1].found.boxes[-1] for cow in ended]).reshape(-1, 4)
+        overlaps = iou(last_boxes, part.found.boxes[:1])[:, 0]
+        if overlaps.max(initial=0) >= SAME_PLACE_IOU:
+            cow = ended[overlaps.argmax()]
+            waiting = [other for other in waiting if other is not cow]
+        else:
+            cows.append(cow := [])
+        cow.append(part)
+        if _stays_put(times_s, part):
+            waiting.append(cow)
+    return [
+        cow[0]
+        if len(cow) == 1
+        else _filled(
+            times_s,
+            np.concatenate([part.samples[part.seen] for part in cow]),
+            Detections.joined([part.found[part.seen] for part in cow]),
+        )
+        for cow in cows
+    ]
+
+
+def _stays_put(times_s: np.ndarray, track: Track) -> bool:
+    """Whether she ends about where she was `LOST_S` before."""
+    own_s = times_s[track.samples]
+    earlier = int(np.searchsorted(own_s, own_s[-1] - LOST_S, "right")) - 1
+    return earlier >= 0 and iou(track.found.boxes[[earlier]], track.found.boxes[-1:])[0, 0] >= SAME_PLACE_IOU
 
 
 def speeds(times_s: np.ndarray, boxes: np.ndarray, frame_size: tuple[int, int]) -> np.ndarray:

@@ -1,9 +1,11 @@
+import itertools
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cbr_yolo.behavior.labels import merge_short_bouts
+from cbr_yolo.behavior.labels import CHANGE_COST_S, merge_short_bouts, steady_posture
 from cbr_yolo.tracking.tracks import runs_of
 
 
@@ -28,3 +30,13 @@ def test_long_bouts_survive_and_no_short_one_does(labels, shortest_s):
     assert len(merged) == len(labels)
     assert all(b - a >= min(shortest_s, len(labels)) for a, b in runs_of(merged))
     assert all((merged[a:b] == labels[a]).all() for a, b in runs_of(labels) if b - a >= shortest_s)
+
+
+@given(st.lists(st.floats(-1, 1), min_size=1, max_size=8))
+def test_the_posture_is_the_best_of_all_possible_paths(evidence):
+    def worth(down):
+        return 3 * np.dot(evidence, down) - CHANGE_COST_S * np.count_nonzero(np.diff(down))
+
+    best = max(map(worth, itertools.product([0, 1], repeat=len(evidence))))
+    down = steady_posture(np.array(evidence), np.full(len(evidence), 3.0))
+    assert worth(down.astype(int)) == pytest.approx(best)

@@ -1,5 +1,6 @@
 import json
 import shutil
+import sqlite3
 from datetime import datetime
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 
 from cbr_yolo.behavior.run import analyze_behavior
 from cbr_yolo.errors import InputError
+from cbr_yolo.herd.runs import add_run
 from cbr_yolo.media.photos import write_photo
 from cbr_yolo.media.video import Video
 
@@ -126,6 +128,23 @@ def test_classes_map_by_name(film, blocks, table, tmp_path):
     assert seconds(table)["walking"] == seconds(table)["eating"] == ""
     with pytest.raises(InputError, match="has no behavior classes"):
         analyze_behavior(tmp_path / "pen.mp4", tmp_path / "other", weights=blocks(["person", "cow"]))
+
+
+def test_a_kind_of_lying_counts_as_lying_once_and_does_not_end_her_bout(film, blocks, table, tmp_path):
+    detector = blocks(["standing", "lying", "Lying ruminating"], reads=["standing", "lying", "eating"])
+    video = film(lambda t: [("eating" if 10 <= t < 20 else "lying", 40, 40), ("standing", 300, 40)], 30)
+    run = analyze_behavior(video, tmp_path / "out", weights=detector, start=datetime(2026, 7, 1, 6))
+    shares = {"standing": 0.5, "lying": 0.5, "Lying ruminating": 1 / 6}
+    assert run.budget.shares == pytest.approx(shares)
+    hourly = {row["behavior"]: float(row["share"]) for row in table("hours.csv") if row["share"]}
+    assert hourly == pytest.approx(shares, abs=1e-4)
+    assert [(row["behavior"], row["duration_s"]) for row in table("bouts.csv") if row["track"] == "1"] == [
+        ("lying", "30.000"),
+        ("Lying ruminating", "10.000"),
+    ]
+    add_run(tmp_path / "out", tmp_path / "herd.db")
+    stored = sqlite3.connect(tmp_path / "herd.db").execute("SELECT cow_s, lying_s FROM pen_hours").fetchall()
+    assert stored == [pytest.approx((60, 30))]
 
 
 def test_no_cows_gives_no_percentages(film, blocks, table, tmp_path):

@@ -101,7 +101,7 @@ def test_the_wheel_works_outside_the_checkout(command, root, demo, tmp_path):
     command("hatchling", "build", "--target", "wheel", "--directory", tmp_path, cwd=root)
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
     assert (tmp_path / "site/cbr_yolo_hook.pth").exists()
-    assert sum(file.stat().st_size for file in (tmp_path / "site/cbr_yolo/weights").rglob("*.*")) < 30e6
+    assert sum(file.stat().st_size for file in (tmp_path / "site/cbr_yolo/weights").rglob("*.*")) < 60e6
     places = {"cwd": tmp_path, "PYTHONPATH": str(tmp_path / "site")}
     assert command("cbr-yolo", "weights", "tail", **places).stdout.startswith(str(tmp_path / "site"))
     command("cbr-yolo", "behavior", demo / "simulated-pen.mp4", "--out", "a", **places)

@@ -41,6 +41,18 @@ def test_a_brief_miss_is_filled_and_a_lone_false_alarm_is_dropped():
     np.testing.assert_allclose(track.found.boxes[9], COW + 9 * RIGHT)
 
 
+@pytest.mark.parametrize(("hidden_s", "speed", "tracks"), [(20, 0, 1), (55, 0, 1), (70, 0, 2), (20, 30, 2)])
+def test_a_hidden_cow_keeps_her_track_unless_she_may_have_left(hidden_s, speed, tracks):
+    times_s = np.arange(2 * (20 + hidden_s)) / 2
+    frames = [
+        frame() if 10 <= t < 10 + hidden_s else frame((COW + speed * min(t, 10) * RIGHT, 0.9))
+        for t in times_s
+    ]
+    found = build_tracks(times_s, frames)
+    assert len(found) == tracks
+    assert sum(len(track.samples) for track in found) == (len(times_s) if tracks == 1 else 40)
+
+
 def test_a_faint_box_is_never_counted_however_long_it_lasts():
     assert build_tracks(np.arange(100) / 2, [frame((COW, 0.15))] * 100) == []
 

@@ -11,7 +11,7 @@ from cbr_yolo.data.boxes import iou
 from cbr_yolo.nn.precision import standardize
 from cbr_yolo.training import barns, loop
 from cbr_yolo.training.mosaic import Mosaics, Picture
-from cbr_yolo.training.shipped import copy_backbone
+from cbr_yolo.training.shipped_yolo import copy_backbone
 
 
 class Line(torch.nn.Module):
@@ -69,11 +69,19 @@ def test_a_mosaics_boxes_stay_on_their_cows(seed):
         assert (picture.image[y1:y2, x1:x2, 0] > 200).mean() > 0.5
 
 
+@given(st.integers(0, 3))
+def test_a_turned_pictures_box_stays_on_its_cow(quarters):
+    image = np.pad(oval()[..., :3], ((10, 70), (30, 5), (0, 0)))
+    picture = Picture(image, red_box(image), np.array([0])).turned(quarters)
+    np.testing.assert_allclose(picture.boxes, red_box(picture.image))
+
+
 def test_a_pasted_cows_box_is_its_outline(monkeypatch):
-    monkeypatch.setattr(barns, "draw_rails", lambda image, rng: None)
-    barn = barns.Barns(
-        [barns.Sprite(oval(), 3, any_way_up=True, real=False)], [np.full((8, 8, 3), 90, np.uint8)]
-    )
+    for name in ("draw_rails", "draw_divider"):
+        monkeypatch.setattr(barns, name, lambda *_: None)
+    monkeypatch.setattr(barns, "MOST_COWS", 1)
+    sprites = [barns.Sprite(oval(), c, any_way_up=up, real=False) for c in (0, 3) for up in (False, True)]
+    barn = barns.Barns(sprites, [np.full((8, 8, 3), 90, np.uint8)])
     pictures = [barn.draw((320, 256), np.random.default_rng(seed)) for seed in range(80)]
     overlaps = [iou(p.boxes, red_box(p.image)).item() for p in pictures if len(p.boxes) == 1]
     assert len(overlaps) >= 5
