@@ -27,12 +27,12 @@ def fit_places(frames: Sequence[MarkedFrame]) -> Places | None:
         if name
     ]
     lies = np.array([lying for _, lying in cows], bool)
-    if (rarer := min(lies.sum(), (~lies).sum())) < 2:
+    if min(lies.sum(), (~lies).sum()) < 2:
         return None
     terms = box_terms(np.array([box for box, _ in cows]))
     mean, deviation = terms.mean(0), terms.std(0) + 0.02
     model, scaled = LogisticRegression(C=2, class_weight="balanced"), (terms - mean) / deviation
-    # With two standing cows, leaving one out says nothing. So the fit is compared with those of shuffled labels.
+    # With two standing cows, leaving one out says nothing, so the fit is compared with shuffled labels'.
     everything = [(np.arange(len(lies)),) * 2]
     if permutation_test_score(model, scaled, lies, cv=everything, scoring="neg_log_loss")[2] > MOST_CHANCE:
         return None

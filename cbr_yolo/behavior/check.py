@@ -17,7 +17,7 @@ from cbr_yolo.media.footage import spread
 
 SecondLook = Callable[[np.ndarray], Detections]
 CHECK_PX = 1920
-CHECK_EVERY_S = 600.0
+EARLY_S, CHECK_EVERY_S = 20.0, 600.0
 CHECKED_FILES = 4
 """Of each camera's new files, in each run."""
 
@@ -54,9 +54,13 @@ def compare(counted: np.ndarray, second: Detections) -> Comparison:
 
 
 def samples_to_check(samples: float, every_s: float) -> set[int]:
-    """Of a video with about that many: the first, and up to three more if it is long."""
+    """Of a video with about that many: an early one, and up to three more if it is long.
+
+    Not the very first, by when the second look's model would not be ready.
+    """
     count = min(CHECKED_FILES, 1 + int(samples * every_s / CHECK_EVERY_S))
-    return {int(samples * number / count) for number in range(count)}
+    early = min(samples / 3, EARLY_S / every_s)
+    return {int(early + samples * number / count) for number in range(count)}
 
 
 def files_to_check(files: Sequence[Path]) -> frozenset[Path]:

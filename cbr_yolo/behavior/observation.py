@@ -32,7 +32,7 @@ Photo = tuple[np.ndarray, tuple[int, int], datetime | None]
 PART = 50
 FOLLOWED_PART_S = 300
 """Longer, because a fresh start forgets the cows."""
-READ_AHEAD = 16
+READ_AHEAD = 24
 EXAMPLES = 4
 EXAMPLE_PX = 640
 

@@ -14,7 +14,7 @@ from cbr_yolo.data.detections import SURE
 from cbr_yolo.runtime.card import ModelCard
 from cbr_yolo.tracking.tracks import too_far_apart
 
-LEAST_FOUND = 0.62
+LEAST_FOUND = 0.6
 FEWEST_COWS = 2
 """In the checked frames together. With fewer, one faint shape in an empty pen would decide."""
 

@@ -29,9 +29,9 @@ class Prefetch(Generic[Item]):
     Errors come when theirs is asked for.
     """
 
-    def __init__(self, read: Callable[[Path], Item], order: Sequence[Path], depth: int = 3) -> None:
+    def __init__(self, read: Callable[[Path], Item], order: Sequence[Path], depth: int = 4) -> None:
         self._read, self._order, self._depth = read, order, depth
-        self._places, self._reader = {path: place for place, path in enumerate(order)}, ThreadPoolExecutor(1)
+        self._places, self._reader = {path: place for place, path in enumerate(order)}, ThreadPoolExecutor(2)
         self._coming: dict[Path, Future[Item]] = {}
 
     def __call__(self, path: Path) -> Item:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import functools
 import math
 import timeit
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -51,15 +51,18 @@ THOROUGH = (Zoom(2, 60, 5), Zoom(4, 16, 3))
 
 
 def cpu_network(folder: Path, threads: int = 0) -> Network:
-    """Both graphs take any size at no cost, so each is compiled only once. They are read when first run."""
+    """Both graphs take any size at no cost, so each is compiled only once. That is done on a thread."""
 
-    @functools.cache
-    def engines() -> tuple[CpuEngine, CpuEngine]:
+    def compile_both() -> tuple[CpuEngine, CpuEngine]:
         encoder = CpuEngine(folder / ENCODER, threads, fixed_shapes=0)
-        return encoder, CpuEngine(folder / GRAPH, threads, fixed_shapes=0, takes_image=False)
+        head = CpuEngine(folder / GRAPH, threads, fixed_shapes=0, takes_image=False)
+        head(encoder(np.zeros((4 * PATCH_PX, 4 * PATCH_PX, 3), np.uint8))[0])
+        return encoder, head
+
+    engines = ThreadPoolExecutor(1).submit(compile_both)
 
     def network(image: np.ndarray) -> np.ndarray:
-        encoder, head = engines()
+        encoder, head = engines.result()
         return head(encoder(image)[0])[0].copy()
 
     return network
