@@ -53,14 +53,14 @@ def compare(counted: np.ndarray, second: Detections) -> Comparison:
     return Comparison(len(counted), len(paired), float(cows.sum()), float(cows[paired].sum()))
 
 
-def samples_to_check(samples: float, every_s: float) -> set[int]:
-    """Of a video with about that many: an early one, and up to three more if it is long.
+def times_to_check(length_s: float, every_s: float) -> np.ndarray:
+    """An early one, and up to three more in a long video. The first sample from each is checked.
 
     Not the very first, by when the second look's model would not be ready.
     """
-    count = min(CHECKED_FILES, 1 + int(samples * every_s / CHECK_EVERY_S))
-    early = min(samples / 3, EARLY_S / every_s)
-    return {int(early + samples * number / count) for number in range(count)}
+    count = min(CHECKED_FILES, 1 + int(length_s / CHECK_EVERY_S))
+    times_s = min(length_s / 3, EARLY_S) + np.arange(count) * length_s / count
+    return times_s // every_s * every_s - 1e-3
 
 
 def files_to_check(files: Sequence[Path]) -> frozenset[Path]:

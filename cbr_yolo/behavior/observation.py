@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cbr_yolo.behavior.check import CHECK_PX, SecondLook, samples_to_check
+from cbr_yolo.behavior.check import CHECK_PX, SecondLook, times_to_check
 from cbr_yolo.data.boxes import frame_box
 from cbr_yolo.data.detections import Detections
 from cbr_yolo.media.ahead import read_ahead
@@ -148,7 +148,7 @@ def observe_video(
         first += len(earlier.frames)
     expected = (video.declared_s or 0) / every_s
     shown = np.arange(EXAMPLES * keep_examples) * (expected // EXAMPLES or 1)
-    checked = samples_to_check(expected, every_s)
+    due_s = [t for t in times_to_check(video.declared_s or 0, every_s) if t >= from_s or not first]
 
     def prepared(shot: Shot) -> tuple[float, Pixels]:
         pixels = functools.cache(shot.pixels)
@@ -164,7 +164,8 @@ def observe_video(
             frames.append(detect(time_s, pixels).scaled(np.tile(video.size, 2)))
             if sample in shown:
                 examples[sample] = to_jpeg(fit_to(pixels(EXAMPLE_PX), EXAMPLE_PX))
-            if second_look and sample in checked:
+            if second_look and due_s and time_s >= due_s[0]:
+                due_s = [t for t in due_s if t > time_s]
                 checks[sample] = in_pixels(second_look(pixels(CHECK_PX)), pixels(CHECK_PX), video.size)
         last = Observation(
             video.size, np.array(times_s), frames, None, None, examples, checks, detector.card.sha256

@@ -55,7 +55,7 @@ def estimate(
     longest = sorted((path for path in files if path in lengths_s), key=lambda path: -lengths_s[path])[:1]
     shots = (shot for path in longest for shot in Video(path).shots(every_s))
     probes = [
-        (footage_s / every_s, plan, (shot.pixels(plan.detector.card.side_px) for shot in shots)),
+        (footage_s / every_s, plan, (shot.pixels(plan.side_px) for shot in shots)),
         (len(photos), FramePlan(detector), (read_reduced(path, detector.card.side_px)[0] for path in photos)),
     ]
     for count, own_plan, images in probes:

@@ -49,6 +49,7 @@ class Follower:
         gray, step_s = cv2.cvtColor(pixels(FLOW_PX), cv2.COLOR_RGB2GRAY), time_s - self._time_s
         self._allowance = min(self._allowance + PATCHES_PER_S * step_s, PATCHES_PER_S * SAVED_S)
         if step_s > self.longest_step_s or gray.shape != self._gray.shape:
+            self._allowance = PATCHES_PER_S * SAVED_S
             self._believe(self._look(time_s, pixels, gray))
         else:
             self._cows = Detections(carry_boxes(self._cows.boxes, self._gray, gray), self._cows.scores)
