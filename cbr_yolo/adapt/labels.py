@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -50,9 +51,10 @@ def read_labels(path: Path) -> list[MarkedFrame]:
     return _read_boxes(path) if is_dataset else _read_clicks(path)
 
 
-def own_behaviors(frames: Sequence[MarkedFrame], known: Sequence[str]) -> list[str]:
-    """Those that the model does not have yet."""
-    return sorted({name for frame in frames for name in frame.behaviors if name} - set(known))
+def own_behaviors(frames: Sequence[MarkedFrame], known: Sequence[str]) -> dict[str, int]:
+    """Those that are not `known`, each with its number of cows."""
+    counts = Counter(name for frame in frames for name in frame.behaviors if name and name not in known)
+    return dict(sorted(counts.items()))
 
 
 def _behavior(text: str | None) -> str | None:
@@ -82,7 +84,11 @@ def _read_clicks(path: Path) -> list[MarkedFrame]:
 
     photos = {name: (path.parent / name).resolve() for name in files.unique(maintain_order=True)}
     missing = [name for name, photo in photos.items() if not photo.is_file()]
-    table.refuse(files.is_in(missing[:1]), "file", f"is not there: names count from {path.parent.resolve()}")
+    table.refuse(
+        files.is_in(missing),
+        "file",
+        f"is not there, starting from the table's folder {path.parent.resolve()}",
+    )
     frames = []
     for photo in dict.fromkeys(photos.values()):
         rows = files.is_in([name for name, one in photos.items() if one == photo])

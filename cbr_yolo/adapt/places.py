@@ -12,7 +12,8 @@ from cbr_yolo.adapt.labels import MarkedFrame
 from cbr_yolo.data.behaviors import is_lying
 from cbr_yolo.media.footage import spread
 from cbr_yolo.media.photos import read_reduced
-from cbr_yolo.runtime.places import Places, box_terms, scene_of
+from cbr_yolo.runtime.places import Places, box_terms
+from cbr_yolo.runtime.scenes import describe_scene
 
 MOST_CHANCE = 0.1
 
@@ -37,7 +38,5 @@ def fit_places(frames: Sequence[MarkedFrame]) -> Places | None:
     if permutation_test_score(model, scaled, lies, cv=everything, scoring="neg_log_loss")[2] > MOST_CHANCE:
         return None
     weights = model.fit(scaled, lies).coef_[0] / deviation
-    scene = np.mean([scene_of(read_reduced(frame.photo, 640)[0]) for frame in spread(frames, 20)], 0)
-    return Places(
-        weights.tolist(), float(model.intercept_[0] - weights @ mean), scene.astype(np.uint8).tobytes().hex()
-    )
+    scene = describe_scene([read_reduced(frame.photo, 640)[0] for frame in spread(frames, 20)])
+    return Places(weights.tolist(), float(model.intercept_[0] - weights @ mean), scene)

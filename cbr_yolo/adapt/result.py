@@ -10,6 +10,7 @@ from cbr_yolo.errors import InputError
 from cbr_yolo.runs.inputs import SHEETS
 
 LEAST_AGREEMENT = 0.9
+ENOUGH_COWS = 12
 
 
 @dataclass(frozen=True)
@@ -29,16 +30,21 @@ class Adaptation:
     agreement: float | None
     click_next: list[Path]
     skipped: list[InputError]
+    own_behaviors: dict[str, int]
 
     @property
     def summary(self) -> str:
         """The outcome, for a person."""
-        lines = []
+        lines = [
+            f"'{name}' is a new behavior, marked on {count} cow{'' if count == 1 else 's'}"
+            + (", which is too few to rely on. If it is a slip, correct it." if count < ENOUGH_COWS else ".")
+            for name, count in self.own_behaviors.items()
+        ]
         if self.before and self.after:
             lines += [
                 f"On {self.kept_aside} of your frames, each left out of the teaching in turn:",
-                f"  before: {self.before} (F1 {self.before.f1:.2f})",
-                f"  after:  {self.after} (F1 {self.after.f1:.2f})",
+                f"  before: {self.before} (overall {self.before.score:.0%})",
+                f"  after:  {self.after} (overall {self.after.score:.0%})",
             ]
             if not self.improved:
                 lines.append(
@@ -58,5 +64,5 @@ class Adaptation:
         if self.click_next:
             lines.append("To do better, click every cow in these frames, add them to your table of")
             lines.append("file,x,y,behavior, and run again with --labels:")
-            lines += [f"  {frame}" for frame in self.click_next]
+            lines += [f"  {frame.absolute()}" for frame in self.click_next]
         return "\n".join(lines)

@@ -12,7 +12,7 @@ from cbr_yolo.adapt.agreement import agreement, keep_aside
 from cbr_yolo.adapt.clicks import Tally
 from cbr_yolo.adapt.distilling import distill
 from cbr_yolo.adapt.frames import Frame, pick_frames
-from cbr_yolo.adapt.labels import MarkedFrame, read_labels
+from cbr_yolo.adapt.labels import MarkedFrame, own_behaviors, read_labels
 from cbr_yolo.adapt.result import LEAST_AGREEMENT, Adaptation
 from cbr_yolo.adapt.review import frames_to_click, review_order, write_dataset, write_sheets
 from cbr_yolo.adapt.teaching import teach
@@ -61,7 +61,9 @@ def adapt_to_farm(
         raise skipped[0]
     folder.begin()
 
-    result = Adaptation(out, len(marked), 0, None, None, False, None, [], skipped)
+    result = Adaptation(
+        out, len(marked), 0, None, None, False, None, [], skipped, own_behaviors(marked, BEHAVIORS)
+    )
     if marked:
         result = _teach(start, marked, result, device, progress)
     if not (out / CARD).exists():

@@ -25,12 +25,14 @@ from cbr_yolo.progress import Progress, silent
 from cbr_yolo.runtime.accurate import AccurateDetector
 from cbr_yolo.runtime.card import ENCODER, ModelCard
 from cbr_yolo.runtime.cpu import CpuEngine
+from cbr_yolo.runtime.scenes import describe_scene
 from cbr_yolo.training.centers import CenterObjective, Example, batches_of
 from cbr_yolo.training.heads import read_head, with_head, write_accurate
 from cbr_yolo.training.loop import Schedule, fit
 
 VIEWS, MOST_VIEWS = 240, 1200
 STEPS, BATCH, LEARNING_RATE = 150, 8, 8e-4
+MOST_SCENES = 40
 FOLDS = 3
 MOST_LEFT_OUT = 10
 """In each fold. More would cost time, and add little."""
@@ -93,6 +95,9 @@ def teach(
     threshold = best_threshold(tested, classes, usual)
     name = card.name.removesuffix(", taught") + ", taught"
     places = fit_places(boxed)
+    pictures = [read_reduced(frame.photo, 640)[0] for frame in spread(frames, MOST_SCENES)]
+    scenes = [*card.scenes, describe_scene(pictures), *(describe_scene([picture]) for picture in pictures)]
+    card = replace(card, scenes=scenes)
     card = replace(
         card,
         places=places and vars(places),

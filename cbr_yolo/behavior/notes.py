@@ -8,7 +8,9 @@ import numpy as np
 
 from cbr_yolo.behavior.result import Section
 from cbr_yolo.behavior.trust import verdict
+from cbr_yolo.media.photos import from_jpeg
 from cbr_yolo.runtime.card import ModelCard
+from cbr_yolo.runtime.scenes import shows_scene
 from cbr_yolo.tracking.tracks import SPARSE_S, too_far_apart
 
 TEACH_IT = "Teach it this camera: run `cbr-yolo adapt` on the footage, which says which frames to click."
@@ -16,6 +18,11 @@ TEACH_IT = "Teach it this camera: run `cbr-yolo adapt` on the footage, which say
 
 def _listed(names: Sequence[str]) -> str:
     return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+
+
+def _untaught(section: Section, card: ModelCard) -> bool:
+    pictures = [jpeg for timeline in section.timelines for jpeg in timeline.observation.examples.values()]
+    return bool(pictures) and not any(shows_scene(from_jpeg(jpeg), card.scenes) for jpeg in pictures)
 
 
 def run_notes(sections: Sequence[Section], walking_left_out: bool, card: ModelCard) -> list[str]:
@@ -33,6 +40,11 @@ def run_notes(sections: Sequence[Section], walking_left_out: bool, card: ModelCa
         notes.append(TEACH_IT)
     if empty := [s.name for s in sections if not s.budget.shares and not s.beyond_model]:
         notes.append(f"{_listed(empty)}: no cows were found. If there are some: {TEACH_IT}")
+    if card.scenes and (strange := [section.name for section in sections if _untaught(section, card)]):
+        notes.append(
+            f"{_listed(strange)}: this is not the view that you taught, so the teaching does not apply. "
+            "If the camera is another, or has been moved, click some of its frames too."
+        )
     pieces = [piece for timeline in timelines for piece in timeline.pieces]
     if "replaces" in card.about and (older := [p.name for p in pieces if p.seen.model != card.sha256]):
         notes.append(

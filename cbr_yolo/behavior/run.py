@@ -36,6 +36,7 @@ from cbr_yolo.runs.folder import RunFolder, earlier_run
 from cbr_yolo.runs.inputs import ANNOTATED, check_start, find_footage
 from cbr_yolo.runtime.card import ModelCard
 from cbr_yolo.runtime.detector import Detector
+from cbr_yolo.runtime.frames import plan_frames
 from cbr_yolo.runtime.load import DEFAULT, HALF, TEACHER, load_detector, portable, second_look
 
 REPORT = "report.html"
@@ -84,6 +85,8 @@ def analyze_behavior(
             detector, device=device, side_px=side_px, threads=HALF, frames=frames, progress=progress
         )
     card, classes = detector.card, behavior_classes(detector.card, weights)
+    if lengths_s and plan_frames(detector, every_s).detector is not detector:
+        card = replace(card, name=f"{card.name}, with its fast model on video")
     no_walking = chosen and every_s == sampling.ARCHIVE_EVERY_S
     classes = [STANDING if no_walking and name == WALKING else name for name in classes]
 

@@ -81,7 +81,15 @@ def click_signs(card: ModelCard) -> list[Sign]:
     if (recall := card.about.get("clicked_recall")) is None:
         return []
     complaint = f"the model found only {recall:.0%} of the cows that you clicked"
-    return [Sign("clicks", "share of the clicked cows that were found", complaint, recall, least=0.6)]
+    return [
+        Sign(
+            "clicks",
+            "share of the cows that were found in the frames you clicked",
+            complaint,
+            recall,
+            least=0.6,
+        )
+    ]
 
 
 def head_count_signs(cows: np.ndarray, head_count: int | None) -> list[Sign]:

@@ -20,6 +20,7 @@ from cbr_yolo.runtime.cpu import CpuEngine
 from cbr_yolo.runtime.detector import Detector
 from cbr_yolo.runtime.fusion import CELL_PX, CowMap, View, fuse
 from cbr_yolo.runtime.places import Places
+from cbr_yolo.runtime.scenes import shows_scene
 
 Network = Callable[[np.ndarray], np.ndarray]
 """From an RGB image, whose sides are whole patches, to the head's maps."""
@@ -78,6 +79,7 @@ class AccurateDetector:
     """`fast` is the YOLO that `adapt` distilled from this model, if it has one that agrees with it.
 
     With `every_frame`, it runs on each frame of a video, however many. `patches` counts its work so far.
+    Teaching narrows a model, so pictures of any other scene go to the one that `untaught` loads.
     """
 
     def __init__(
@@ -85,13 +87,26 @@ class AccurateDetector:
     ) -> None:
         self.card, self.network, self.fast, self.every_frame = card, network, fast, every_frame
         self.threshold, self.patches = card.threshold or SURE, 0
+        self.untaught: Callable[[], AccurateDetector] | None = None
 
     def __call__(self, image: np.ndarray, least: float = FAINT) -> Detections:
-        return self.read(self.map_cows(image), image, least)
+        return self._find(image, least, mirrored=False)
 
     def look_again(self, image: np.ndarray) -> Detections:
         """A second opinion: in a mirror, and more closely."""
-        found = self.read(self.map_cows(image[:, ::-1], THOROUGH), image, FAINT)
+        return self._find(image, FAINT, mirrored=True)
+
+    def _find(self, image: np.ndarray, min_confidence: float, mirrored: bool) -> Detections:
+        if self.untaught and not shows_scene(image, self.card.scenes):
+            other = self.untaught()
+            other.patches = 0
+            found = other._find(image, min_confidence, mirrored)
+            self.patches += other.patches
+            added = len(self.card.classes) - len(other.card.classes)
+            return Detections(found.boxes, np.pad(found.scores, ((0, 0), (0, added))))
+        if not mirrored:
+            return self.read(self.map_cows(image), image, min_confidence)
+        found = self.read(self.map_cows(image[:, ::-1], THOROUGH), image[:, ::-1], min_confidence)
         boxes = found.boxes[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + frame_box(image) * (1, 0, 1, 0)
         return Detections(boxes, found.scores)
 

@@ -22,7 +22,8 @@ class ModelCard:
     """`sha256` is that of the checkpoint. `about` is for people: data, recipe, figures, limits.
 
     Only an accurate model has a `threshold`, the heat from which a cow counts. It may have `fast`, the hash
-    of the YOLO that stands in for it on video, and `places`, where cows lie at the camera that it was taught.
+    of the YOLO that stands in for it on video. A taught one has the `scenes` that it was taught, and perhaps
+    `places`, where cows lie in them.
     """
 
     name: str
@@ -35,6 +36,7 @@ class ModelCard:
     kind: str = "yolo"
     threshold: float | None = None
     fast: str | None = None
+    scenes: list[str] = field(default_factory=list)
     places: dict[str, Any] | None = None
 
     @classmethod

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import os
 import subprocess
 import sys
@@ -118,11 +119,18 @@ def _load_accurate(
         load_detector(folder / FAST, device=device, side_px=side_px, threads=threads) if card.fast else None
     )
     if device == "cpu":
-        return AccurateDetector(card, cpu_network(folder, max(0, threads)), fast, every_frame)
-    from cbr_yolo.training.heads import torch_network
+        network = cpu_network(folder, max(0, threads))
+    else:
+        from cbr_yolo.training.heads import torch_network
 
-    card = dataclasses.replace(card, precision="float32")
-    return AccurateDetector(card, torch_network(folder, card, device), fast, every_frame)
+        card = dataclasses.replace(card, precision="float32")
+        network = torch_network(folder, card, device)
+    detector = AccurateDetector(card, network, fast, every_frame)
+    if card.scenes:
+        detector.untaught = functools.cache(
+            lambda: _load_accurate(WEIGHTS / DEFAULT, device, side_px, threads, every_frame)
+        )
+    return detector
 
 
 def second_look(detector: Detector, threads: int = 0) -> Callable[[np.ndarray], Detections] | None:

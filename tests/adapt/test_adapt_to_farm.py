@@ -17,6 +17,8 @@ from cbr_yolo.media.photos import write_photo
 from cbr_yolo.media.writer import write_video
 from cbr_yolo.runs.files import write_csv
 from cbr_yolo.runtime.load import find_checkpoint, load_detector
+from cbr_yolo.simulate.barn import draw_floor, paste
+from cbr_yolo.simulate.cow import Cow, draw_cow
 from cbr_yolo.simulate.pen import DEMO_PEN, Pen
 from cbr_yolo.training import loop
 from cbr_yolo.training.mosaic import Mosaics
@@ -70,6 +72,16 @@ def test_clicks_teach_new_behaviors_and_a_video_is_distilled_after_that(tmp_path
     analyze_behavior(video, tmp_path / "run", weights=out, every_s=5)
     (row,) = rows(tmp_path / "run/samples.csv")
     assert [row[name] for name in ("drinking", "lying ruminating", "lying")] == ["1", "1", "3"]
+
+    # Teaching narrows a model, so another camera gets the default's answers.
+    rng = np.random.default_rng(0)
+    other = draw_floor(PEN.size, rng)
+    paste(other, draw_cow(Cow(1, "lying"), 30, 100)[0], (200, 100))
+    found, usual = taught(other), load_detector()(other)
+    assert len(usual.sure()) == 1 and np.array_equal(found.scores, np.pad(usual.scores, ((0, 0), (0, 2))))
+    write_photo(tmp_path / "other.png", other)
+    notes = analyze_behavior(tmp_path / "other.png", tmp_path / "other", weights=out).notes
+    assert "not the view that you taught" in notes[0]
 
     # Neither teaching that does harm nor a run with no labels takes the taught model away.
     monkeypatch.setattr(run, "teach", teaching.teach)

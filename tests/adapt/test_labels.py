@@ -42,7 +42,7 @@ def test_behaviors_are_read_as_people_write_them(clicks):
         "standing",
     ]
     assert (empty.photo.name, empty.points.shape) == ("b.png", (0, 2))
-    assert own_behaviors(frames, BEHAVIORS) == ["drinking", "lying ruminating"]
+    assert own_behaviors(frames, BEHAVIORS) == {"drinking": 1, "lying ruminating": 2}
 
 
 @given(

@@ -12,7 +12,11 @@ UNSURE = Detections(np.array([[0.4, 0.1, 0.5, 0.2], [0.4, 0.8, 0.5, 0.9]]), np.a
 
 
 def scene(seed, gain=40):
-    return np.dstack([(clouds((640, 360), 20, np.random.default_rng(seed)) + 3) * gain] * 3).clip(0, 255).astype("u1")
+    return (
+        np.dstack([(clouds((640, 360), 20, np.random.default_rng(seed)) + 3) * gain] * 3)
+        .clip(0, 255)
+        .astype("u1")
+    )
 
 
 def marked(tmp_path, lies):
