@@ -53,7 +53,9 @@ def clip_figures(section: Section, cows: list[dict[str, Any]], from_s: float) ->
     wanted = times_s >= from_s
     off, down = np.abs(timeline.cows[wanted] - len(cows)), timeline.counts[wanted, DOWN]
     rises_s = [
-        round(float(bout.end_s), 1) for bout in timeline.bouts if bout.label == DOWN and bout.end_s < times_s[-1]
+        round(float(bout.end_s), 1)
+        for bout in timeline.bouts
+        if bout.label == DOWN and bout.end_s < times_s[-1]
     ]
     return (
         f"count within 1 {np.mean(off <= 1):.0%}, exact {np.mean(off == 0):.0%}; "

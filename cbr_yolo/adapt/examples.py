@@ -8,7 +8,7 @@ import numpy as np
 
 from cbr_yolo.adapt.clicks import boxes_for_clicks
 from cbr_yolo.adapt.labels import MarkedFrame
-from cbr_yolo.data.behaviors import EATING, STANDING, WALKING, is_lying, looks_lying
+from cbr_yolo.data.behaviors import BEHAVIORS, EATING, LYING, STANDING, WALKING, looks_lying
 from cbr_yolo.data.boxes import areas, frame_box
 from cbr_yolo.media.photos import shrink
 from cbr_yolo.runtime.accurate import PATCH_PX, THOROUGH, USUAL, AccurateDetector, whole_view_patches
@@ -21,13 +21,18 @@ VIEW_PX = 336
 HARSHNESS = 0.3
 
 
-def allowed_classes(behavior: str | None, classes: Sequence[str], used: set[str]) -> np.ndarray:
+def allowed_classes(
+    behavior: str | None, looks_down: bool, classes: Sequence[str], used: set[str]
+) -> np.ndarray:
     """What a cow that was marked so may be, given all the behaviors that the person `used`.
 
-    Someone who marks only standing and lying has not said that no cow eats.
+    Someone who marks only standing and lying has not said that no cow eats. And if only the lying or the
+    drinking cows are marked, the others keep the posture that they seem to have, or all would look so.
     """
     if behavior is None:
-        return np.ones(len(classes), bool)
+        if LYING in used and used & {STANDING, WALKING, EATING}:
+            return np.ones(len(classes), bool)
+        return np.array([name in BEHAVIORS and (name == LYING) == looks_down for name in classes])
     also = {WALKING, *{EATING} - used} if behavior == STANDING else set()
     return np.array([name == behavior or name in also for name in classes])
 
@@ -37,9 +42,8 @@ def label_cows(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each marked cow's box, and the classes that she may be."""
     guesses = boxes_for_clicks(frame.points, start.map_cows(image, THOROUGH))
-    allowed = np.array([allowed_classes(name, classes, used) for name in frame.behaviors], bool)
-    if not used:  # nothing else would keep the model from forgetting the behaviors that it knows
-        allowed = np.equal.outer(looks_lying(guesses.scores, classes), [is_lying(name) for name in classes])
+    rows = zip(frame.behaviors, looks_lying(guesses.scores, start.card.classes), strict=True)
+    allowed = np.array([allowed_classes(name, lies, classes, used) for name, lies in rows], bool)
     return guesses.boxes if frame.boxes is None else frame.boxes, allowed.reshape(-1, len(classes))
 
 

@@ -72,7 +72,7 @@ def teach(
             _trained(with_classes(first, card.classes, classes), shown, STEPS * views // VIEWS, fold, device)
         )
         places = fit_places([frame for index, frame in enumerate(boxed) if index not in left_out])
-        own_card = replace(card, classes=classes, places=places and vars(places))
+        own_card = replace(card, classes=classes, places=vars(places) if places else None)
         taught = AccurateDetector(own_card, with_head(encoder, heads[-1]))
         answers.append([_answer(taught, frames[index]) for index in spread(left_out, MOST_LEFT_OUT)])
 
@@ -97,10 +97,10 @@ def teach(
     places = fit_places(boxed)
     pictures = [read_reduced(frame.photo, 640)[0] for frame in spread(frames, MOST_SCENES)]
     scenes = [*card.scenes, describe_scene(pictures), *(describe_scene([picture]) for picture in pictures)]
-    card = replace(card, scenes=scenes)
     card = replace(
         card,
-        places=places and vars(places),
+        scenes=scenes,
+        places=vars(places) if places else None,
         name=name,
         classes=classes,
         threshold=threshold,

@@ -86,14 +86,15 @@ def test_a_dataset_of_boxes_keeps_its_cows(make_dataset):
 @pytest.mark.parametrize(
     ("behavior", "used", "allowed"),
     [
-        (None, {"lying"}, [1, 1, 1, 1]),
+        (None, {"lying", "standing"}, [1, 1, 1, 1]),
+        (None, {"lying"}, [1, 1, 1, 0]),
         ("standing", {"standing", "lying"}, [1, 1, 1, 0]),
         ("standing", {"standing", "eating"}, [1, 1, 0, 0]),
         ("lying", {"lying"}, [0, 0, 0, 1]),
     ],
 )
-def test_standing_rules_out_eating_only_if_eating_is_marked(behavior, used, allowed):
-    assert allowed_classes(behavior, BEHAVIORS, used).tolist() == allowed
+def test_what_a_mark_rules_out_depends_on_the_other_marks(behavior, used, allowed):
+    assert allowed_classes(behavior, False, BEHAVIORS, used).tolist() == allowed
 
 
 def test_a_box_finds_one_clicked_cow():
