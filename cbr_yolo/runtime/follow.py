@@ -35,7 +35,7 @@ _POINTS = np.stack(np.meshgrid(*[(-0.22, 0, 0.22)] * 2), -1).reshape(-1, 2)
 class Follower:
     """Give it one camera's frames in order. Its boxes are in fractions of the frame.
 
-    Its allowance counts in the video's time and the model's patches, so every machine gets the same answers.
+    Its allowance counts in the video's time and the model's patches, and not in the machine's time.
     """
 
     def __init__(self, detector: AccurateDetector, longest_step_s: float) -> None:

@@ -160,10 +160,12 @@ def test_the_script_for_several_gpus_builds_our_layers_and_loss(command, make_da
             file.unlink(missing_ok=True)
 
 
-def test_int8_gives_the_same_cows_on_a_cpu_without_avx_512(command):
+# Such a CPU computes the default's encoder less exactly, as docs/results.md measures.
+@pytest.mark.parametrize(("weights", "within_px"), [("cbr-yolo-fast", 2), ("behavior", 5)])
+def test_int8_gives_the_same_cows_on_a_cpu_without_avx_512(command, weights, within_px):
     script = (
         "from cbr_yolo.runtime.load import load_detector; from cbr_yolo.simulate.pen import DEMO_PEN;"
-        "found = load_detector()(next(DEMO_PEN.frames(1))[1]).sure(); "
+        f"found = load_detector({weights!r})(next(DEMO_PEN.frames(1))[1]).sure(); "
         "print(*found.boxes[found.boxes[:, 0].argsort()].ravel())"
     )
     here, older = (
@@ -171,7 +173,7 @@ def test_int8_gives_the_same_cows_on_a_cpu_without_avx_512(command):
         for isa in ({}, {"ONEDNN_MAX_CPU_ISA": "AVX2"})
     )
     assert len(here) == 4 * len(DEMO_PEN.actors)
-    np.testing.assert_allclose(older, here, atol=2)
+    np.testing.assert_allclose(older, here, atol=within_px)
 
 
 def test_a_table_that_excel_holds_open_is_named_and_kept(tmp_path, monkeypatch):
