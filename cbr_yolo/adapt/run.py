@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import shutil
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -22,7 +21,7 @@ from cbr_yolo.data.detections import Detections
 from cbr_yolo.errors import InputError
 from cbr_yolo.paths import WEIGHTS
 from cbr_yolo.progress import Progress, silent
-from cbr_yolo.runs.files import replacing
+from cbr_yolo.runs.files import copy_file
 from cbr_yolo.runs.folder import RunFolder
 from cbr_yolo.runs.inputs import DATASET, SHEETS, TO_CLICK, find_footage
 from cbr_yolo.runtime.card import CARD, CHECKPOINT, ENCODER, FAST, GRAPH, TENSORS, ModelCard, file_hash
@@ -176,8 +175,7 @@ def _install(source: Path, card: ModelCard, out: Path) -> None:
 
 def _copy(source: Path, target: Path, names: Iterable[str]) -> None:
     for name in names:
-        with replacing(target / name) as file:
-            shutil.copyfile(source / name, file)
+        copy_file(source / name, target / name)
 
 
 def _digest(parts: Iterable[bytes]) -> str:

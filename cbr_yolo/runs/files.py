@@ -7,6 +7,7 @@ import itertools
 import json
 import math
 import os
+import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -33,6 +34,12 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def copy_file(source: Path, target: Path) -> None:
+    """The copy appears whole, or not at all."""
+    with replacing(target) as draft:
+        shutil.copyfile(source, draft)
 
 
 def _finite(content: Any) -> Any:

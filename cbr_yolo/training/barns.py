@@ -103,14 +103,14 @@ class Barns:
         self, sprites: Sequence[Sprite], patches: Sequence[np.ndarray], style: Style | None = None
     ) -> None:
         self.sprites, self.patches, self.style = sprites, patches, style or Style()
-        classes, real, any_way_up = np.array([(s.class_id, s.real, s.any_way_up) for s in sprites]).T
+        classes, real, from_above = np.array([(s.class_id, s.real, s.from_above) for s in sprites]).T
         lies = classes == BEHAVIORS.index(LYING)
         rarity = np.bincount(classes, real).clip(1)[classes] ** -0.4
         # Photos show no cow from above, so drawn ones have a larger share there.
         self.chances = {
             (overhead, lying): _mixture(
                 (lies == lying) * real * rarity,
-                (lies == lying) * (1 - real) * (any_way_up == overhead),
+                (lies == lying) * (1 - real) * (from_above == overhead),
                 0.55 if overhead else 0.3 if lying else 0.15,
             )
             for overhead in (False, True)

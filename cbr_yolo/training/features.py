@@ -9,11 +9,10 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from cbr_yolo.nn.precision import fast_precision, standardize
+from cbr_yolo.runtime.accurate import PATCH_PX
 from cbr_yolo.training.pretrained import load_transformer
 
 ENCODER = "facebook/dinov2-small"
-PATCH_PX = 14
-CROP_CELLS = 14
 
 
 class Features:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from safetensors import SafetensorError
 from cbr_yolo.errors import reading
 from cbr_yolo.nn.center_head import CenterHead
 from cbr_yolo.nn.precision import as_batch
-from cbr_yolo.runs.files import replacing
+from cbr_yolo.runs.files import copy_file, replacing
 from cbr_yolo.runtime.accurate import Network
 from cbr_yolo.runtime.card import ENCODER, GRAPH, TENSORS, ModelCard, file_hash
 from cbr_yolo.runtime.cpu import CpuEngine
@@ -44,8 +43,7 @@ def write_accurate(head: CenterHead, encoder: Path, card: ModelCard, out: Path) 
     for name, content in ((TENSORS, safetensors.torch.save(tensors)), (GRAPH, stored_in_half(graph))):
         with replacing(out / name) as file:
             file.write_bytes(content)
-    with replacing(out / ENCODER) as file:
-        shutil.copyfile(encoder, file)
+    copy_file(encoder, out / ENCODER)
     return write_accurate_card(card, out)
 
 

@@ -5,7 +5,6 @@ Run as a module, it is the child process in which `runtime.load` exports a user'
 
 from __future__ import annotations
 
-import shutil
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -19,7 +18,7 @@ from cbr_yolo.data.detections import SURE
 from cbr_yolo.errors import InputError
 from cbr_yolo.media.files import PHOTO_SUFFIXES, find_files
 from cbr_yolo.media.photos import fit_to, read_photo
-from cbr_yolo.runs.files import replacing
+from cbr_yolo.runs.files import copy_file
 from cbr_yolo.runtime.card import CHECKPOINT, GRAPH, ModelCard, file_hash
 from cbr_yolo.runtime.cpu import CpuEngine
 from cbr_yolo.runtime.detector import Detector, YoloDetector, pad_to_stride
@@ -58,9 +57,8 @@ def package_model(
             card.about["int8_agreement"] = round(kept, 3)
             if kept >= LEAST_AGREEMENT:
                 card, chosen = ModelCard(**facts, precision="int8", about=card.about), small
-        for source, target in ((chosen, GRAPH), (checkpoint, CHECKPOINT)):
-            with replacing(out / target) as file:
-                shutil.copyfile(source, file)
+        copy_file(chosen, out / GRAPH)
+        copy_file(checkpoint, out / CHECKPOINT)
     card.write(out)
     return card
 

@@ -15,10 +15,11 @@ from cbr_yolo.bcs.depth.back import BEHIND_MM, COLUMNS, ROWS, Back
 from cbr_yolo.data.behaviors import EATING, STANDING, WALKING
 from cbr_yolo.media.photos import fit_to
 from cbr_yolo.nn.precision import as_batch
+from cbr_yolo.runtime.accurate import PATCH_PX
 from cbr_yolo.simulate.back import ACROSS_MM, ALONG_MM, TAIL_BOX_MM, add_extremities, trunk_heights
 from cbr_yolo.simulate.barn import paste
 from cbr_yolo.simulate.cow import Cow, draw_cow, view_matrix
-from cbr_yolo.training.features import PATCH_PX, Features
+from cbr_yolo.training.features import Features
 
 CELLS = 14
 RUMP_M = (-0.68, 0, 1.25)

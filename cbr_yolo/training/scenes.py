@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from cbr_yolo.cores import core_count
-from cbr_yolo.data.behaviors import BEHAVIORS, LYING
+from cbr_yolo.data.behaviors import BEHAVIORS
 from cbr_yolo.data.yolo import YoloDataset
 from cbr_yolo.media.photos import read_photo
 from cbr_yolo.training.barns import Barns, Style, cow_free_patches
@@ -50,8 +50,8 @@ def prepare_scenes(data: YoloDataset, cutouts: Path) -> Scenes:
         pictures = list(pool.map(read, data.splits["train"], chunksize=16))
         drawn = list(pool.map(drawn_sprite, range(DRAWN_COWS), chunksize=16))
     real = [
-        Sprite(read_photo(file, "RGBA"), class_id, any_way_up=behavior == LYING)
-        for class_id, behavior in enumerate(BEHAVIORS)
+        Sprite(read_photo(file, "RGBA"), class_id)
+        for class_id in range(len(BEHAVIORS))
         for file in sorted(cutouts.glob(f"{class_id}-*"))
     ]
     rng = np.random.default_rng(0)

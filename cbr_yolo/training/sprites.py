@@ -24,11 +24,11 @@ _BREEDS = {  # a coat's two colors, and the breed's share of herds
 
 @dataclass(frozen=True)
 class Sprite:
-    """One cow as RGBA. `any_way_up` marks one that lies across the image and may be rotated freely."""
+    """One cow as RGBA. Only a drawn one is ever seen `from_above`."""
 
     image: np.ndarray
     class_id: int
-    any_way_up: bool
+    from_above: bool = False
     real: bool = True
 
 

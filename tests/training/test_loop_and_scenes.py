@@ -80,7 +80,7 @@ def test_a_pasted_cows_box_is_its_outline(monkeypatch):
     for name in ("draw_rails", "draw_divider"):
         monkeypatch.setattr(barns, name, lambda *_: None)
     monkeypatch.setattr(barns, "MOST_COWS", 1)
-    sprites = [barns.Sprite(oval(), c, any_way_up=up, real=False) for c in (0, 3) for up in (False, True)]
+    sprites = [barns.Sprite(oval(), c, from_above=up, real=False) for c in (0, 3) for up in (False, True)]
     barn = barns.Barns(sprites, [np.full((8, 8, 3), 90, np.uint8)])
     pictures = [barn.draw((320, 256), np.random.default_rng(seed)) for seed in range(80)]
     overlaps = [iou(p.boxes, red_box(p.image)).item() for p in pictures if len(p.boxes) == 1]

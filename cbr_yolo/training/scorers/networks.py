@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from cbr_yolo.nn.attention import SpatialAttention, squeeze_excitation
 from cbr_yolo.nn.classifier import Classifier, Ensemble, make_head
-from cbr_yolo.training.features import PATCH_PX
+from cbr_yolo.runtime.accurate import PATCH_PX
 from cbr_yolo.training.pretrained import load_backbone, load_transformer
 from cbr_yolo.training.scorers.recipes import Recipe
 
